@@ -1,0 +1,137 @@
+"""The functions that the package exports. They keep no state, so threads may call them at once."""
+
+from __future__ import annotations
+
+import os
+import re
+import warnings
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, overload
+
+from . import pipeline
+from .errors import Place, Report, TranslationError, brief, failure
+from .graph import Graph, copy_graph
+from .options import Options
+from .progress import Progress
+from .reading import Reading
+from .source import Source
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from .options import Keywords
+
+Path = str | os.PathLike[str]
+
+
+def _opened(source: Any) -> Source | Reading:
+    if isinstance(source, Graph):
+        return Reading.of(copy_graph(source))
+    if isinstance(source, (bytes, bytearray, memoryview)):
+        return Source("<bytes>", bytes(source))
+    if (
+        isinstance(source, str)
+        and re.search(r"[\n{]", source)
+        and not os.path.isfile(source[:4096])
+    ):
+        return Source("<text>", source.encode(errors="surrogateescape"))
+    if isinstance(source, (str, os.PathLike)):
+        return Source.open(source)
+    if hasattr(source, "operation"):
+        from .mlir.live import source_of
+
+        return source_of(source)
+    raise TypeError(
+        f"expected a path, text, bytes, a Graph or an MLIR module, not {brief(type(source))}"
+    )
+
+
+def _warn(report: Report) -> None:
+    for diagnostic in report.diagnostics:
+        warnings.warn(str(diagnostic), stacklevel=3)
+
+
+@overload
+def translate(
+    source: Any, output: None = None, *, format: str | None = None, **options: Unpack[Keywords]
+) -> bytes: ...
+@overload
+def translate(
+    source: Any,
+    output: Path,
+    *,
+    format: str | None = None,
+    desc: Path | None = None,
+    **options: Unpack[Keywords],
+) -> None: ...
+def translate(
+    source: Any,
+    output: Path | None = None,
+    *,
+    format: str | None = None,
+    desc: Path | None = None,
+    **options: Unpack[Keywords],
+) -> bytes | None:
+    """Translates a model, and gives the bytes, or writes them to `output` whole or not at all.
+
+    `source` is a path, MLIR or JSON text, the bytes of any file that the command reads, a `Graph`,
+    or a live module or function of any MLIR binding. `format` is "tosa", "json", "mlir", "mlirbc"
+    or "dot"; by default the suffix of `output` chooses, and else it is "tosa". `desc` names a
+    desc.json to write too. The other options are those of the command.
+
+    Raises `TranslationError`. Warnings go to Python's `warnings`.
+    """
+    format = format or pipeline.format_named_by(output or "")
+    if format not in pipeline.FORMATS:
+        help = f"choose from {', '.join(pipeline.FORMATS)}"
+        raise failure(Place("tosa-translate"), f"there is no format '{brief(format)}'", help)
+    if desc is not None and output is None:
+        raise failure(Place("tosa-translate"), "desc.json needs an output file to describe")
+    report, progress = Report(), Progress()
+    model = pipeline.load(
+        _opened(source), pipeline.options_for(format, Options(**options)), report, progress
+    )
+    result = None
+    if output is None:
+        result = pipeline.written(model, format, report, progress)
+    else:
+        with pipeline.described_output(model, os.fspath(output), os.fspath(desc or "")) as out:
+            pipeline.write(model, format, out, report, progress)
+    _warn(report)
+    return result
+
+
+def load(source: Any, **options: Unpack[Keywords]) -> Graph:
+    """The graph of anything that `translate` takes, upgraded and checked.
+
+    Weights stay in the file until `Tensor.numpy()` or `save` reads them, so do not overwrite a
+    large file in place while its graph is in use. (`save` itself replaces the file, which is safe.)
+    """
+    report = Report()
+    graph = pipeline.load(_opened(source), Options(**options), report, Progress()).graph
+    _warn(report)
+    return graph
+
+
+def save(graph: Graph, path: Path, **options: Unpack[Keywords]) -> None:
+    """Checks a graph, and writes it in the format that the suffix names."""
+    translate(graph, path, **options)
+
+
+def serialize_pass(output: Path, **options: Unpack[Keywords]) -> Callable[[Any, Any], None]:
+    """A pass for `PassManager.add` of any MLIR binding. It leaves the module as it is.
+
+    On an error it emits a diagnostic at the operation's location, and signals failure.
+    """
+    pipeline.check_options(Options(**options))
+
+    def tosa_serialize(operation: Any, running_pass: Any) -> None:
+        try:
+            translate(operation, output, **options)
+        except TranslationError as error:
+            from .mlir.live import emit_errors
+
+            emit_errors(operation, error)
+            running_pass.signal_pass_failure()
+
+    return tosa_serialize

@@ -1,0 +1,204 @@
+"""The command line of tosa-translate, which also takes those of Arm's tosa-translate and tosa-opt."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NoReturn
+
+TRANSLATIONS = ("serialize", "serialize-json", "deserialize", "deserialize-json")
+PASSES = {
+    "tosa-serialize": "write the model to --tosa-flatbuffer-filename",
+    "tosa-serialize-json": "the same, as JSON",
+    "tosa-deserialize": "replace the module by that of --tosa-deserialize-filename",
+    "tosa-deserialize-json": "the same, from JSON",
+    "tosa-attach-target": "set specification_version=, profiles=, extensions= and level=",
+    "tosa-validate": "check the module against the attached target",
+    "tosa-convert-integer-type-to-signless": "never needed: every translation does this",
+}
+
+_USAGE = "tosa-translate [INPUT] [-o OUTPUT] [options]"
+_DESCRIPTION = """\
+Translates TOSA MLIR of any LLVM release to a .tosa file, and back.
+
+  tosa-translate model.mlir -o model.tosa       from text or bytecode; also to .json
+  tosa-translate model.mlir -o model.tosa --narrow-f64 --narrow-i64 --input-shape 0=1x128
+  tosa-translate model.tosa -o model.mlir       back to MLIR; also to .json, .dot or a newer .tosa
+  tosa-translate model.tosa --summary           what is in it
+  tosa-translate --diff old.tosa new.mlir       where two models differ"""
+
+
+class Parser(argparse.ArgumentParser):
+    """Exits with 1 on a bad command line, as LLVM's tools do."""
+
+    def __init__(self, prog: str, usage: str, description: str) -> None:
+        formatter = partial(argparse.RawDescriptionHelpFormatter, width=100, max_help_position=36)
+        super().__init__(prog, usage, description, formatter_class=formatter, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(1, f"{self.prog}: error: {message}\n  help: see {self.prog} --help\n")
+
+
+class _Step(argparse.Action):
+    """Keeps translations and passes in the order given, each with its options."""
+
+    def __call__(self, _: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
+        getattr(namespace, self.dest).append((self.option_strings[0][2:], values or ""))
+
+
+def _input_shape(text: str) -> tuple[str, tuple[int, ...]]:
+    name, _, sizes = text.rpartition("=")
+    if not name or not re.fullmatch(r"(?:[1-9][0-9]{0,9}(?:[x,][1-9][0-9]{0,9})*)?", sizes):
+        raise argparse.ArgumentTypeError(f"expected NAME=1x224x224x3 or INDEX=1x128, not {text!r}")
+    return name, tuple(map(int, re.findall(r"\d+", sizes)))
+
+
+def _parser() -> Parser:
+    parser = Parser("tosa-translate", _USAGE, _DESCRIPTION)
+    parser.set_defaults(translations=[], passes=[])
+    add = parser.add_argument
+    add(
+        "input", nargs="?", metavar="INPUT", help="MLIR, .tosa or JSON, told by content; - is stdin"
+    )
+    add(
+        "-o",
+        dest="output",
+        help="its suffix chooses the format; - is stdout (default: tosa_dump.tosa)",
+    )
+    add("--tosa-flatbuffer-filename", metavar="FILE", help="the same as -o")
+    add(
+        "--format", choices=["tosa", "json", "mlir", "mlirbc", "dot"], help="whatever the suffix is"
+    )
+    add("--version", action="store_true", help="show the versions, and exit")
+
+    add = parser.add_argument_group("what exporters write").add_argument
+    flag = partial(add, action="store_true")
+    add("--function", metavar="NAME", help="the entry (default: main, or the only public function)")
+    add("--input-shape", metavar="INPUT=SIZES", type=_input_shape, action="append", default=[],
+        help="fix an input's sizes, by name or index, and infer the rest")  # fmt: skip
+    flag("--narrow-f64", help="convert f64 to f32 (lossy)")
+    flag("--narrow-i64", help="convert i64 to i32 (lossy)")
+    flag(
+        "--expand-pow", help="multiply, where pow has a small whole exponent (may round otherwise)"
+    )
+
+    add = parser.add_argument_group("what goes into the file").add_argument
+    flag = partial(add, action="store_true")
+    add(
+        "--tosa-version",
+        metavar="V",
+        help="1.0 or 1.1-draft (default: the lowest that holds the graph)",
+    )
+    flag("--retain-graph-input-output-names", help="keep the exporter's names")
+    flag("--keep-locations", help="keep the exporter's source locations")
+    add("--desc", metavar="FILE", help="also write desc.json for Arm's reference model")
+
+    add = parser.add_argument_group("checking and looking").add_argument
+    flag = partial(add, action="store_true")
+    flag("--check", help="validate, write nothing, and print what the graph needs")
+    add(
+        "--summary",
+        nargs="?",
+        choices=["text", "json"],
+        help="describe the model; or --summary=json",
+    )
+    add("--diff", nargs=2, metavar=("A", "B"), help="compare two models; exit 1 if they differ")
+    add("--profile", metavar="NAME", action="append", help="the target has it: PRO-INT, PRO-FP")
+    add("--extension", metavar="NAME", action="append", help="the target has it, such as EXT-INT16")
+    add("--level", metavar="NAME", help="the target's level: 8K or none")
+    flag("--no-validate", help="write invalid TOSA too, where the format can hold it")
+
+    add = parser.add_argument_group(
+        "as Arm's tosa-translate (the output is stdout by default)"
+    ).add_argument
+    for name in TRANSLATIONS:
+        add(f"--{name}", action=_Step, dest="translations", nargs=0)
+
+    add = parser.add_argument_group(
+        "as mlir-opt and Arm's tosa-opt (-o is where the MLIR goes)"
+    ).add_argument
+    for name, help in PASSES.items():
+        add(f"--{name}", action=_Step, dest="passes", nargs="?", metavar="=OPTIONS", help=help)
+    add(
+        "--pass-pipeline",
+        action=_Step,
+        dest="passes",
+        metavar="PIPELINE",
+        help="ours and MLIR's passes",
+    )
+    add("--tosa-deserialize-filename", metavar="FILE")
+    add("--emit-bytecode", action="store_true")
+
+    add = parser.add_argument_group("as both of Arm's tools").add_argument
+    add("--mlir-print-op-generic", action="store_true")
+    add(
+        "--split-input-file",
+        nargs="?",
+        metavar="=MARKER",
+        help="handle each part between // ----- alone",
+    )
+    add("--output-split-marker", metavar="TEXT")
+    add(
+        "--verify-diagnostics",
+        nargs="?",
+        choices=["all", "only-expected"],
+        help="check expected-error comments",
+    )
+    add("--verify-each", action="store_true", help="accepted; the input is always checked")
+    add(
+        "--tosa-flatbuffer-schema",
+        "--tosa-deserialize-schema",
+        metavar="FILE",
+        help="accepted, never needed",
+    )
+    return parser
+
+
+_BARE_VALUES = {"summary": "text", "verify-diagnostics": "all", "split-input-file": "// -----"}
+
+
+def _in_our_spelling(argv: Sequence[str], parser: Parser) -> list[str]:
+    """LLVM's tools take `-flag` and `--o`, `=true` on a switch, and an optional value only after `=`."""
+    actions = {name.lstrip("-"): a for a in parser._actions for name in a.option_strings}
+    words: list[str] = []
+    for index, word in enumerate(argv):
+        if word == "--":
+            return words + list(argv[index:])
+        name, equals, value = word.lstrip("-").partition("=")
+        if not word.startswith("-") or (action := actions.get(name)) is None:
+            words.append(word)
+            continue
+        flag = "-" * min(len(name), 2) + name
+        if action.nargs == "?":
+            words.append(f"{flag}={value or _BARE_VALUES.get(name, '')}")
+        elif action.nargs == 0 and value.lower() in ("true", "1", "false", "0"):
+            words += [flag] * (value.lower() in ("true", "1"))
+        else:
+            words.append(flag + equals + value)
+    return words
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = _parser()
+    args = parser.parse_args(_in_our_spelling(argv, parser))
+    jobs = {"--check": args.check, "--summary": args.summary, "--diff": args.diff}
+    jobs |= {f"--{steps[0][0]}": steps for steps in (args.translations, args.passes) if steps}
+    if len(chosen := [name for name, given in jobs.items() if given]) > 1:
+        parser.error(f"{chosen[0]} and {chosen[1]} cannot go together")
+    if args.diff and args.input:
+        parser.error("--diff takes two models, and no other input")
+    if not args.passes and args.tosa_flatbuffer_filename is not None:
+        if args.output not in (None, args.tosa_flatbuffer_filename):
+            parser.error("-o and --tosa-flatbuffer-filename both name the output; give one")
+        args.output = args.tosa_flatbuffer_filename
+    if args.output == "":
+        parser.error("the output's name is empty")
+    if args.split_input_file and not chosen:
+        parser.error(
+            "--split-input-file needs --serialize, --check or a pass, for it has many outputs"
+        )
+    if args.desc and (args.check or args.summary or args.diff or args.split_input_file):
+        parser.error("--desc needs one .tosa or .json file to describe")
+    return args

@@ -1,0 +1,184 @@
+"""What a command line asks for, done once for the input or for each of its parts."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from typing import BinaryIO
+
+from .. import pipeline
+from ..errors import Diagnostic, TranslationError
+from ..output import STDOUT, replacing
+from ..source import Source
+from .command import DEFAULT_OUTPUT, Command
+from .display import showing
+
+Job = Callable[[Command, Source, BinaryIO], None]
+
+
+class _Failed(Exception):
+    """The diagnostics are printed already."""
+
+
+def run_job(args: Namespace) -> int:
+    command = Command(args)
+    try:
+        pipeline.check_options(command.options)
+        if args.diff:
+            return _diff(command)
+        if (
+            args.passes
+            or args.check
+            or args.summary
+            or args.split_input_file
+            or args.verify_diagnostics
+        ):
+            _in_parts(command)
+        else:
+            with _reporting(command):
+                _convert(command, command.open(args.input), None)
+    except TranslationError as error:
+        _print(error.diagnostics)
+        return 1
+    except _Failed:
+        return 1
+    return 0
+
+
+def _print(diagnostics: list[Diagnostic]) -> None:
+    for diagnostic in diagnostics:
+        print(diagnostic, file=sys.stderr)
+
+
+@contextlib.contextmanager
+def _reporting(command: Command, expectations_in: Source | None = None) -> Iterator[None]:
+    """Prints what the block finds, or holds it against the input's expected-error comments."""
+    errors: list[Diagnostic] = []
+    try:
+        with showing(command.progress):
+            yield
+    except TranslationError as error:
+        errors = error.diagnostics
+    found = list(dict.fromkeys(command.take_diagnostics() + errors))
+    if expectations_in is not None:
+        from .expectations import unmet
+
+        found = unmet(
+            expectations_in, found, only_expected=command.args.verify_diagnostics != "all"
+        )
+    _print(found)
+    if any(diagnostic.severity == "error" for diagnostic in found):
+        raise _Failed
+
+
+def _parts(source: Source, marker: str | None) -> list[Source]:
+    if not marker or pipeline.format_of(source) not in ("mlir", "json"):
+        return [source]
+    parts, line = [], 1
+    for text in re.split(re.escape(marker.encode()) + rb"(?!-)", source.content):
+        parts.append(Source(source.name, text, line))
+        line += text.count(b"\n")
+    return parts
+
+
+def _in_parts(command: Command) -> None:
+    """Standard output gets the good parts. A file is written only if all of them are good."""
+    args, failed = command.args, False
+    job: Job = _look if args.check or args.summary else _convert
+    marker = args.output_split_marker
+    if args.passes:
+        from .steps import run_steps, takes_input
+
+        job, marker = run_steps, args.split_input_file if marker is None else marker
+    source = (
+        command.open(args.input) if not args.passes or takes_input(args) else Source("<none>", b"")
+    )
+    path = args.output or (DEFAULT_OUTPUT if job is _convert and not args.translations else STDOUT)
+    command.check_output(path, "text")
+    parts = _parts(source, args.split_input_file)
+    with contextlib.suppress(_NothingToWrite), replacing(path) as out:
+        for index, part in enumerate(parts):
+            out.write(f"{marker}\n".encode() if index and marker else b"")
+            start, done = out.tell(), False
+            try:
+                with _reporting(command, part if args.verify_diagnostics else None):
+                    job(command, part, out)
+                    done = True
+            except _Failed:
+                failed = True
+            if not done:
+                out.truncate(out.seek(start))
+        if path != STDOUT and (failed or not out.tell()):
+            raise _NothingToWrite
+    if failed:
+        raise _Failed
+
+
+class _NothingToWrite(Exception):
+    """Leaves an existing output as it is."""
+
+
+def _convert(command: Command, source: Source, out: BinaryIO | None) -> None:
+    """Arm's translation flags chain, and each says what it reads and writes."""
+    args, options = command.args, command.options
+    path = args.output or (STDOUT if args.translations else DEFAULT_OUTPUT)
+    named = pipeline.format_named_by(path)
+    steps = [name for name, _ in args.translations] or [""]
+    for left, step in zip(range(len(steps) - 1, -1, -1), steps, strict=True):
+        format = {"": named, "serialize": "tosa", "serialize-json": "json"}.get(step, "mlir")
+        if step.startswith("deserialize"):
+            pipeline.expect_format(source, "json" if step.endswith("json") else "tosa")
+        if not left:
+            format = args.format or ("json" if (step, named) == ("serialize", "json") else format)
+            format = "mlirbc" if format == "mlir" and args.emit_bytecode else format
+        model = command.load(source, pipeline.options_for(format, options))
+        if left:
+            command.write(model, format, between := io.BytesIO())
+            source, options = (
+                Source(source.name, between.getvalue()),
+                options._replace(function=None, input_shapes=None),
+            )
+        elif out is None:
+            command.write_file(model, format, path)
+        else:
+            command.write(model, format, out)
+
+
+def _look(command: Command, source: Source, out: BinaryIO) -> None:
+    from ..views.summary import needs_text, summarise, summary_text
+
+    args = command.args
+    model = command.load(
+        source, command.options._replace(validate=args.check and not args.no_validate)
+    )
+    if args.check:
+        pipeline.read_all_data(model.graph)
+        out.write(needs_text(model.needs).encode())
+        return
+    summary = summarise(model.graph, model.needs, model.reading.stamp or model.graph.version or "")
+    if "json" in (args.summary, args.format, pipeline.format_named_by(args.output or "")):
+        import json
+
+        out.write(json.dumps(summary, indent=2).encode() + b"\n")
+    else:
+        out.write(summary_text(summary).encode())
+
+
+def _diff(command: Command) -> int:
+    from ..views.diff import differences
+
+    options = command.options._replace(validate=False)
+    with _reporting(command):
+        first, second = (
+            command.load(command.open(path), options).graph for path in command.args.diff
+        )
+        command.progress.begin("comparing")
+        found = differences(first, second)
+    with replacing(command.args.output or STDOUT) as out:
+        lines = ["the models differ:", *found] if found else ["the models are the same"]
+        out.write("\n".join([*lines, ""]).encode(errors="backslashreplace"))
+    return int(bool(found))

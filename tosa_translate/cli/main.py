@@ -1,0 +1,61 @@
+"""The tosa-translate command: the process around a job."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import os
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+from .. import __version__
+from . import arguments
+
+
+def main(argv: Sequence[str]) -> int:
+    args = arguments.parse(argv)
+    if args.version:
+        print(_versions())
+        return 0
+    from .jobs import run_job
+
+    return run_job(args)
+
+
+def _versions() -> str:
+    from importlib.metadata import version
+
+    from ..dtypes import VERSIONS
+
+    return (
+        f"tosa-translate {__version__}\n"
+        f"MLIR bindings: torch-mlir {version('torch-mlir')}\n"
+        "reads: MLIR text and bytecode of LLVM 16 to 24; TOSA 0.80, mid-2024 draft, 1.0, 1.1-draft\n"
+        f"writes: TOSA {', '.join(VERSIONS)}"
+    )
+
+
+def as_process(main: Callable[[Sequence[str]], int]) -> NoReturn:
+    """A job makes millions of objects and no garbage, so neither collection nor tear-down pays."""
+    gc.disable()
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        status = main(sys.argv[1:])
+        sys.stdout.flush()
+    except BrokenPipeError:
+        status = 128 + 13  # quietly, and with the status that SIGPIPE gives
+    except KeyboardInterrupt:
+        status = 128 + signal.SIGINT
+    except (MemoryError, OSError) as error:
+        reason = error.strerror if isinstance(error, OSError) else "out of memory"
+        print(f"{os.path.basename(sys.argv[0])}: error: {reason}", file=sys.stderr)
+        status = 1
+    with contextlib.suppress(OSError):
+        sys.stderr.flush()
+    os._exit(status)
+
+
+def run() -> NoReturn:
+    as_process(main)

@@ -1,0 +1,168 @@
+"""Writes a graph as a .tosa file."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable
+from functools import cache
+from typing import BinaryIO
+
+from ..dtypes import DRAFT, RELEASE
+from ..errors import NOWHERE, Report
+from ..graph import Graph, Operator, Tensor, TensorType
+from ..ops.table import VARIABLE_READ, VARIABLE_WRITE
+from ..progress import Progress
+from .layout import Layout, attribute_table
+from .packer import GREATEST_FLATBUFFER, Packed, Packer
+from .schema import Document
+
+MOST_TABLES_FOR_ARM = 1_000_000
+
+_ZEROS = (bytes(4), bytes(3), bytes(2), bytes(1))  # to end a string, by its length modulo 4
+
+
+def write_binary(
+    graph: Graph,
+    out: BinaryIO,
+    report: Report,
+    progress: Progress,
+    *,
+    with_locations: bool = False,
+    version_is_fixed: bool = False,
+    size_limit: int = GREATEST_FLATBUFFER,
+) -> None:
+    """A file past `size_limit` has its weights outside the flatbuffer, which needs the draft."""
+    layout = Layout(graph, with_locations=with_locations)
+
+    def document(packer: Packer) -> Document:
+        fast = _FastPath(packer, layout)
+        version = (graph.version or RELEASE) if packer.weights_at is None else DRAFT
+        return layout.document(version, fast.operators, fast.tensors)
+
+    packer = pack(document, size_limit)
+    if packer.weights_at is not None and version_is_fixed and graph.version != DRAFT:
+        message = f"the file is over 2 GB, and TOSA {graph.version} has no layout for that"
+        report.error(NOWHERE, message, f"add --tosa-version {DRAFT}")
+    elif packer.weights_at is not None:
+        message = (
+            "the file is over 2 GB, so its weights follow the flatbuffer; Vela cannot read that"
+        )
+        report.warning(NOWHERE, message)
+    if packer.tables > MOST_TABLES_FOR_ARM:
+        message = (
+            f"the file has {packer.tables} tables, and Arm's tools stop at {MOST_TABLES_FOR_ARM}"
+        )
+        report.warning(NOWHERE, message, "split the model")
+    report.stop_on_errors()
+    packer.write(out, progress)
+
+
+def pack(document: Callable[[Packer], Document], size_limit: int = GREATEST_FLATBUFFER) -> Packer:
+    """Packs with the weights inside if they fit, and else with them outside."""
+
+    def packed(weights_at: int | None) -> Packer:
+        packer = Packer(weights_at)
+        packer.finish(document(packer))
+        return packer
+
+    try:
+        inside = packed(None)
+        if inside.size + inside.weights_size + 8 <= size_limit:
+            return inside
+    except struct.error:  # an offset past 4 GB
+        pass
+    return packed(packed(8).size)  # the tables' size does not depend on the offsets in them
+
+
+class _FastPath:
+    """Most tables of a long graph are plain tensors and operators. Each is one call of `pack`."""
+
+    def __init__(self, packer: Packer, layout: Layout) -> None:
+        self.packer, self.layout = packer, layout
+        self.names: dict[Tensor, int] = {}  # the handle of each name, which operators share
+        self.types: dict[TensorType, tuple[int, int] | None] = {}
+        self.attributes: dict[object, int] = {}
+
+    def _type(self, type: TensorType) -> tuple[int, int] | None:
+        """The handle of its shape, and its code."""
+        if type.shape is None or type.dtype.category == "scaled":
+            return None
+        return self.packer.numbers(type.shape), type.dtype.code
+
+    def tensors(self, tensors: list[Tensor]) -> Packed:
+        packer, names, types, handles = self.packer, self.names, self.types, []
+        plain, constant = packer.vtable(16, (4, 8, 12)), packer.vtable(20, (4, 8, 12, 16))
+        pack_plain, pack_constant = struct.Struct("<i4I").pack, struct.Struct("<i5I").pack
+        special, inside, add = self.layout.symbols, packer.weights_at is None, packer.parts.append
+        for tensor in tensors:
+            known, data = types.get(tensor.type), tensor.data
+            if known is None:
+                known = types[tensor.type] = self._type(tensor.type)
+            if known is None or tensor in special or (data and not inside):
+                handles.append(packer.table("TosaTensor", self.layout.tensor(tensor)))
+                packer.tables -= 1
+                continue
+            name = (tensor.name or "").encode()
+            length = len(name)
+            names[tensor] = name_handle = packer.size + 8 + length - length % 4
+            if data is None:
+                handle = name_handle + 16
+                add(name + _ZEROS[length % 4])
+                add(pack_plain(plain - handle, 12, handle - 8 - known[0], known[1], length))
+            else:
+                handle, weight = name_handle + 20, 4 - packer.weight(data)
+                shape, to_data = handle - 8 - known[0], handle - 16 - weight
+                add(name + _ZEROS[length % 4])
+                add(pack_constant(constant - handle, 16, shape, known[1], to_data, length))
+            handles.append(handle)
+            packer.size = handle
+        packer.tables += len(tensors)
+        return Packed(handles)
+
+    def _name(self, tensor: Tensor) -> int:
+        self.names[tensor] = handle = self.packer.string(tensor.name or "")
+        return handle
+
+    def _attribute(self, op: Operator, key: object) -> int:
+        self.attributes[key] = handle = self.packer.table(op.kind.table, attribute_table(op))
+        self.packer.tables -= 1
+        return handle
+
+    def operators(self, operators: list[Operator]) -> Packed:
+        packer, names, attributes, handles = self.packer, self.names, self.attributes, []
+        vtable, add = packer.vtable(24, (4, 8, 12, 16, 20)), packer.parts.append
+        with_locations, pack = self.layout.with_locations, struct.pack
+        for op in operators:
+            kind, inputs, outputs = op.kind, op.inputs, op.outputs
+            if with_locations or op.regions or kind is VARIABLE_READ or kind is VARIABLE_WRITE:
+                handles.append(packer.table("TosaOperator", self.layout.operator(op)))
+                packer.tables -= 2
+                continue
+            key = (kind, id(op.attributes), inputs[0].type.dtype) if kind.attributes else kind
+            attribute = attributes.get(key) or self._attribute(op, key)
+            # The table, then its two vectors.
+            used = [names.get(tensor) or self._name(tensor) for tensor in inputs + outputs]
+            count = len(inputs)
+            packer.size = handle = packer.size + 32 + 4 * len(used)
+            at = handle - 24
+            for i, name in enumerate(used):
+                at -= 8 if i == count else 4
+                used[i] = at - name
+            used.insert(count, len(outputs))
+            head = (
+                vtable - handle,
+                kind.opcode,
+                kind.opcode,
+                handle - 12 - attribute,
+                8,
+                8 + 4 * count,
+            )
+            add(pack(_operator_format(len(used)), *head, count, *used))
+            handles.append(handle)
+        packer.tables += 2 * len(operators)
+        return Packed(handles)
+
+
+@cache
+def _operator_format(words: int) -> str:
+    return f"<i{6 + words}I"

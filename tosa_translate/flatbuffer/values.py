@@ -1,0 +1,67 @@
+"""From the fields of a document to the graph's types and attribute values."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import elements
+from ..data import Data
+from ..dtypes import BLOCK_SCALED, BY_FILE_NAME, DTYPES, SCALE, SHAPE, DType
+from ..errors import Refusal
+from ..graph import DYNAMIC, TensorType
+from ..limits import MAX_RANK
+from ..ops.attributes import ENUMERATIONS
+from .schema import ALIGNED, BLOCK_SHAPE, Document, Schema
+
+_DTYPES = BY_FILE_NAME | {"UINT8": DTYPES["ui8"], "UINT16": DTYPES["ui16"]}
+
+
+def type_of(table: Document) -> TensorType:
+    """Of a TosaTensor."""
+    dtype, shape = _DTYPES.get(table.get("type", "")), tuple(table.get("shape", ()))
+    if dtype is None:
+        raise Refusal("it has no element type")
+    if len(shape) > MAX_RANK or min(shape, default=0) < DYNAMIC:
+        raise Refusal(f"it has a size below -1, or a rank above {MAX_RANK}")
+    scaling = table.get("scale_type", "UNKNOWN"), table.get("block_shape", "UNKNOWN")
+    if scaling != ("UNKNOWN", "UNKNOWN"):
+        if scaling != (SCALE.file_name, BLOCK_SHAPE) or dtype not in BLOCK_SCALED:
+            raise Refusal("TOSA has no such block-scaled type")
+        dtype = BLOCK_SCALED[dtype]
+    if dtype is SHAPE:
+        return TensorType(SHAPE, (abs(TensorType(SHAPE, shape).size),))
+    return TensorType(dtype, None if table.get("is_unranked") else shape)
+
+
+def exact(data: Data, nbytes: int) -> Data:
+    """Arm's translator pads data with zeros to a multiple of 8 bytes."""
+    if data.nbytes == nbytes:
+        return data
+    if not nbytes < data.nbytes <= nbytes + -nbytes % 8:
+        raise Refusal(f"its data has {data.nbytes} bytes, and its shape needs {nbytes}")
+    return data.map(lambda piece: piece, nbytes)
+
+
+def element_of(dtype: DType, stored: bytes) -> float:
+    if not dtype.width <= len(stored) <= 8:
+        raise Refusal(f"an attribute has {len(stored)} bytes for one {dtype}")
+    return elements.unpack(dtype.element, stored, 1)[0]
+
+
+def field_values(schema: Schema, name: str, table: Document) -> dict[str, Any]:
+    """An enumeration that is UNKNOWN is left out, for the passes to fill in or to refuse."""
+    values = {}
+    for field, type, default in schema.fields(name):
+        value = table.get(field, default)
+        if type in (ALIGNED, "[uint8]"):
+            values[field] = value.read() if value else b""
+        elif value is None:
+            values[field] = "" if type == "string" else ()
+        elif type not in schema.enums:
+            values[field] = value
+        elif value != "UNKNOWN" and type == "DType":
+            values[field] = _DTYPES[value]
+        elif value != "UNKNOWN":
+            choices = ENUMERATIONS[type].choices
+            values[field] = next(key for key in choices if choices[key].file_name == value)
+    return values

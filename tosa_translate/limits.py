@@ -1,0 +1,21 @@
+"""The limits past which an input is refused at once. Each is far above what real models need."""
+
+MAX_REGION_NESTING = 1000
+"""Modules, functions, branches and loops inside one another."""
+
+MAX_BRACKET_NESTING = 100
+"""Brackets in one type, attribute or JSON value."""
+
+MAX_RANK = 64
+
+MAX_SIZE = 2**31 - 1
+"""Along one axis. The file format holds sizes as int32."""
+
+MAX_SPLAT_BYTES = 16 << 30
+"""What the splat constants of one module expand to, together."""
+
+MAX_EXPANDED_OPERATORS = 5_000_000
+"""What inlining calls, or unsharing regions, may add to a graph."""
+
+MAX_ALIAS_BYTES = 16 << 20
+"""What aliases may add to one type or attribute."""

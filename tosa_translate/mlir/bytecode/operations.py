@@ -1,0 +1,145 @@
+"""The IR section of MLIR bytecode, rewritten to the generic text that the text front door makes."""
+
+from __future__ import annotations
+
+from ... import nesting
+from ...limits import MAX_REGION_NESTING
+from ...source import Source
+from ..generic import Generic
+from ..strings import decoded, quote
+from .container import IR, PROPERTIES, Container, Stream
+from .entries import Entries
+from .properties import Properties
+
+_ATTRIBUTES, _RESULTS, _OPERANDS, _SUCCESSORS, _REGIONS, _USE_ORDERS, _PROPERTIES = (
+    1 << bit for bit in range(7)
+)
+
+
+def decode_bytecode(source: Source) -> Generic:
+    out = Generic(source, is_text=False)
+    decoder = _Decoder(Container(out))
+    top = decoder.container.section(IR)
+    nesting.run(decoder.block(top, _Scope(0), 0, is_top=True))
+    locations, entries = decoder.locations, decoder.entries
+    out.location_of = lambda origin: entries.location(locations[origin])
+    return out
+
+
+class _Scope:
+    """The values that an isolated region numbers from 0. Their names must not clash with outer ones."""
+
+    def __init__(self, first_name: int) -> None:
+        self.first_name = first_name
+        self.reserved = 0
+        self.values: dict[int, tuple[bytes, int]] = {}  # a name and a type
+
+
+class _Decoder:
+    def __init__(self, container: Container) -> None:
+        self.container, self.out, self.version = container, container.out, container.version
+        self.entries = Entries(container)
+        self.properties = Properties(container.section(PROPERTIES), self.entries)
+        self.openings = [self.out.opening(quote(name)[1:-1]) for name, _ in container.operations]
+        self.endings: dict[tuple[int, ...], bytes] = {}
+        self.locations: list[int] = []
+        self.depth = 0
+
+    def block(
+        self, stream: Stream, scope: _Scope, value: int, is_top: bool = False
+    ) -> nesting.Task:
+        """`value` is the number of the first value that the block defines."""
+        count, has_arguments = stream.flagged()
+        arguments = self._arguments(stream, scope, value) if has_arguments else []
+        value += len(arguments)
+        lines, offsets, locations = self.out.lines, self.out.offsets, self.locations
+        if not is_top:
+            lines[-1] += b"^b(%s):" % b",".join(arguments)
+        number, values, endings = stream.number, scope.values, self.endings
+        for _ in range(stream.bounded(count)):
+            offsets.append(stream.at)
+            name, mask = stream.index(len(self.openings), "operation"), stream.byte()
+            locations.append(number())
+            attributes = number() if mask & _ATTRIBUTES else -1
+            properties = number() if mask & _PROPERTIES else -1
+            results = stream.numbers() if mask & _RESULTS else []
+            try:
+                operands = [values[i] for i in stream.numbers()] if mask & _OPERANDS else []
+            except KeyError:
+                raise stream.error("an operand is not defined before its use") from None
+            if mask & _SUCCESSORS:
+                raise self.out.error(stream.at, "a branch", "TOSA has no branches; lower them")
+            if mask & _USE_ORDERS:
+                _skip_use_orders(stream, len(results))
+            key = (name, attributes, properties, len(results), *results, *[t for _, t in operands])
+            ending = endings.get(key) or self._ending(stream, key)
+            names = []
+            for type in results:
+                names.append(result := b"%%%d" % (scope.first_name + value))
+                values[value] = result, type
+                value += 1
+            uses = b",".join([use for use, _ in operands])
+            start = b",".join(names) + b"=" if names else b""
+            if mask & _REGIONS:
+                lines.append(b"%s%s%s)" % (start, self.openings[name], uses))
+                yield self._regions(stream, scope)
+                lines[-1] += ending
+            else:
+                lines.append(b"%s%s%s)%s" % (start, self.openings[name], uses, ending))
+
+    def _ending(self, stream: Stream, key: tuple[int, ...]) -> bytes:
+        name, attributes, properties, result_count, *indices = key
+        types = [self.entries.type(stream, index) for index in indices]
+        results, operands = types[:result_count], types[result_count:]
+        pairs = self.entries.dictionary(stream, attributes) if attributes >= 0 else []
+        if properties >= 0:
+            spelt, registered = self.container.operations[name]
+            pairs += self.properties.read(
+                stream, properties, decoded(spelt), len(operands), registered
+            )
+        signature = b"(%s)->(%s)" % (b",".join(operands), b",".join(results))
+        self.endings[key] = self.out.ending(pairs, signature, self.out.offsets[-1])
+        return self.endings[key]
+
+    def _arguments(self, stream: Stream, scope: _Scope, value: int) -> list[bytes]:
+        arguments = []
+        for index in range(value, value + stream.count()):
+            type, has_location = stream.flagged() if self.version >= 4 else (stream.number(), 1)
+            if has_location:
+                stream.number()
+            scope.values[index] = b"%%%d" % (scope.first_name + index), type
+            arguments.append(scope.values[index][0] + b":" + self.entries.type(stream, type))
+        if self.version >= 3 and stream.byte():
+            _skip_use_orders(stream, len(arguments))
+        return arguments
+
+    def _regions(self, stream: Stream, scope: _Scope) -> nesting.Task:
+        count, isolated = stream.flagged()
+        self.depth += 1
+        if self.depth > MAX_REGION_NESTING:
+            raise stream.error(f"regions nest deeper than the limit of {MAX_REGION_NESTING}")
+        if isolated:
+            scope = _Scope(scope.first_name + scope.reserved)
+            stream = stream.section()[1] if self.version >= 2 else stream
+        lines = self.out.lines
+        for index in range(stream.bounded(count)):
+            lines[-1] += b",{" if index else b"({"
+            if (blocks := stream.number()) > 1:
+                raise self.out.error(
+                    stream.at, "a second block", "TOSA has no branches; lower them"
+                )
+            if blocks:
+                first = scope.reserved
+                scope.reserved += stream.count()
+                yield self.block(stream, scope, first)
+                scope.reserved = first
+            lines[-1] += b"})" if index == count - 1 else b"}"
+        self.depth -= 1
+
+
+def _skip_use_orders(stream: Stream, values: int) -> None:
+    for _ in range(stream.count() if values > 1 else 1):
+        if values > 1:
+            stream.number()
+        for _ in range(stream.bounded(stream.flagged()[0])):
+            stream.number()

@@ -1,0 +1,168 @@
+"""What both front doors make: generic MLIR that means the same in every era.
+
+Operation N is on line N after the aliases, which is how positions survive. Its name has a `_` in
+front, so that it is nobody's registered operation. Its attributes and properties are one dictionary
+under `a`, and its type is an alias too: models repeat both, and each is then parsed once. The data
+of a constant is `#lifted<N> : type`, and stays in the input file.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ..errors import NOWHERE, Origins, Place, TranslationError, brief, failure
+from ..limits import MAX_ALIAS_BYTES, MAX_BRACKET_NESTING
+from ..source import Source
+from . import bindings
+from .strings import STRING, decoded, escape_bytes, unquote
+
+ATTRIBUTES_KEY = "a"
+PREFIX = "_"
+MOST_LABEL_BYTES = 4096
+LIVE_MODULE = "<module>"
+"""The name of a source that is no file. Its operations' own locations are the only places in it."""
+
+LOST_BRANCH_INPUTS = (
+    "LLVM 18 to 21 print tosa.cond_if without its inputs; print the module again with "
+    "--mlir-print-op-generic, or write it as bytecode"
+)
+
+_ALIAS = re.compile(rb"[#!][\w$.-]+")
+
+
+class Literal(NamedTuple):
+    """Where the data of a constant lies.
+
+    `form` is "list" (or one number), "hex", "raw" (bytecode), "resource", or "other".
+    """
+
+    form: str
+    start: int = 0
+    end: int = 0
+    resource: bytes = b""
+
+
+class Generic(Origins):
+    def __init__(self, source: Source, *, is_text: bool) -> None:
+        super().__init__(source.name)
+        self.source, self.is_text = source, is_text
+        self.lines: list[bytes] = []
+        self.offsets: list[int] = []  # in the source, for each line
+        self.literals: list[Literal] = []
+        self.resources: dict[bytes, Literal] = {}
+        self.location_of: Callable[[int], bytes | None] = lambda origin: None
+        self.may_have_lost_inputs = False
+        self.aliases: list[bytes] = []
+        self._alias_offsets: list[int] = []
+        self._expansions: dict[bytes, tuple[int, int]] = {}  # each alias's length and depth
+        self._shared: dict[bytes, bytes] = {}
+        self._literal_names: dict[object, bytes] = {}
+
+    def define(self, name: bytes, text: bytes, offset: int, *, first: bool = False) -> bytes:
+        """Adds an alias, unless it would be too much for MLIR to write out in a message."""
+        length, depth = len(text), 1
+        for used in _ALIAS.findall(text):
+            more, deeper = self._expansions.get(used, (0, 0))
+            length, depth = length + more, max(depth, deeper + 1)
+        if length > len(text) + MAX_ALIAS_BYTES or depth > MAX_BRACKET_NESTING:
+            raise self.error(offset, "aliases expand past the limit of length or depth here")
+        self._expansions[name] = length, depth
+        index = 0 if first else len(self.aliases)
+        self.aliases.insert(index, b"%s=%s" % (name, text))
+        self._alias_offsets.insert(index, offset)
+        return name
+
+    def ending(self, attributes: list[bytes], signature: bytes, offset: int) -> bytes:
+        """What follows an operation's operands and regions."""
+        ending = b":" + self._share(b"!", signature, offset)
+        if not attributes:
+            return ending
+        alias = self._share(b"#", b"{%s}" % b",".join(attributes), offset)
+        return b"{%s=%s}%s" % (ATTRIBUTES_KEY.encode(), alias, ending)
+
+    def _share(self, sigil: bytes, text: bytes, offset: int) -> bytes:
+        if text not in self._shared:
+            self._shared[text] = self.define(b"%s_$%d" % (sigil, len(self._shared)), text, offset)
+        return self._shared[text]
+
+    @staticmethod
+    def opening(name: bytes) -> bytes:
+        """An operation's name, up to its operands. `name` is escaped already."""
+        return b'"%s%s"(' % (PREFIX.encode(), name)
+
+    def lift(self, literal: Literal) -> bytes:
+        """Short literals that read the same are one."""
+        form, start, end, resource = literal
+        key = (form, resource, self.source.content[start:end]) if end - start < 256 else literal
+        if key not in self._literal_names:
+            self._literal_names[key] = b"#lifted<%d>" % len(self.literals)
+            self.literals.append(literal)
+        return self._literal_names[key]
+
+    def parse(self) -> Any:
+        """Hands the text to the bindings, and gives their module."""
+        text = b"\n".join(self.aliases + self.lines)
+        self.lines = []
+        if not text.isascii():
+            text = escape_bytes(rb"[\x80-\xff]", text)
+        try:
+            return bindings.ir.Module.parse(text, bindings.bare_context())
+        except bindings.ir.MLIRError as error:
+            raise self._parse_error(error.error_diagnostics[0], text) from None
+
+    def origin_of(self, operation: Any) -> int:
+        """Of an operation in the parsed module."""
+        line: int = operation.location.start_line
+        return line - len(self.aliases) - 1
+
+    def _parse_error(self, diagnostic: Any, text: bytes) -> TranslationError:
+        line = getattr(diagnostic.location, "start_line", 0)
+        offsets = self._alias_offsets + self.offsets
+        offset = offsets[line - 1] if 0 < line <= len(offsets) else self.source.start
+        if self.is_text and line:
+            column = diagnostic.location.start_col - 1
+            offset = self._find(text.split(b"\n", line)[line - 1][column : column + 24], offset)
+        message = brief(diagnostic.message, 400)
+        if self.may_have_lost_inputs and "SSA value" in message:
+            return self.error(offset, message, LOST_BRANCH_INPUTS)
+        return self.error(offset, message)
+
+    def _find(self, words: bytes, offset: int) -> int:
+        """Where the user wrote what the parser stopped at."""
+        window = self.source.content[offset : offset + 4096]
+        token = re.match(rb"[%#!@^]?[\w$.]*", words)
+        for pattern in re.escape(words), re.escape(token[0] if token else b"") + rb"(?![\w$.])":
+            if found := re.search(pattern, window):
+                return offset + found.start()
+        return offset
+
+    def error(self, offset: int, message: str, help: str = "") -> TranslationError:
+        advice = "correct the MLIR here" if self.is_text else "the file is damaged; export it again"
+        return failure(self.place_at(offset), message, help or advice)
+
+    def place_at(self, offset: int) -> Place:
+        source = self.source
+        return source.text_place(offset) if self.is_text else source.binary_place(offset)
+
+    def place(self, origin: int) -> Place:
+        if self.file == LIVE_MODULE:
+            found = re.search(rb"(%s):(\d+):(\d+)" % STRING, (self.label(origin) or "").encode())
+            if found:
+                return Place(decoded(unquote(found[1])), int(found[2]), int(found[3]))
+        return self.place_at(self.source.start if origin == NOWHERE else self.offsets[origin])
+
+    def label(self, origin: int) -> str | None:
+        location = None if origin == NOWHERE else self.location_of(origin)
+        return f"loc({decoded(location)})" if location and location != b"unknown" else None
+
+    def provenance(self, origin: int) -> str | None:
+        return spoken(self.label(origin))
+
+
+def spoken(label: str | None) -> str | None:
+    """The names and `file:line`s in an MLIR location, innermost first."""
+    found = re.findall(rb"(%s)(:\d+)?" % STRING, (label or "").encode())
+    parts = [decoded(unquote(text) + line) for text, line in found]
+    return ", ".join(list(dict.fromkeys(parts))[:4]) or None

@@ -1,0 +1,58 @@
+"""Modules that live in a binding: somebody else's coming in, and ours going through its passes."""
+
+from __future__ import annotations
+
+import io
+import tempfile
+from typing import Any
+
+from ..errors import Place, TranslationError, brief, failure
+from ..source import Source
+from . import bindings
+from .generic import LIVE_MODULE
+
+_WITHOUT_PROPERTIES = 4
+"""The last bytecode version that names every attribute, so that no era's layout is needed."""
+
+
+def source_of(module: Any) -> Source:
+    """Of any binding. Bytecode is the one way in which they all give up a resource's data."""
+    with tempfile.TemporaryFile() as file:
+        module.operation.write_bytecode(file, desired_version=_WITHOUT_PROPERTIES)
+        file.seek(0)
+        return Source.read(LIVE_MODULE, file)
+
+
+def emit_errors(operation: Any, error: TranslationError) -> None:
+    """In the binding that the operation is of."""
+    own = operation.location
+    for diagnostic in error.diagnostics:
+        if diagnostic.severity == "error":
+            file, line, column = diagnostic.file, diagnostic.line, diagnostic.column
+            location = own.file(file, line, column, context=own.context) if line else own
+            location.emit_error(str(diagnostic).partition(" error: ")[2])
+
+
+def run_passes(source: Source, pipeline: str) -> Any:
+    """`source` must be of today's era, since the registered dialect parses it. Gives the module."""
+    try:
+        with bindings.ir.Context():
+            manager = bindings.PassManager.parse(f"builtin.module({pipeline})")
+            module = bindings.ir.Module.parse(source.content[:])
+            manager.run(module.operation)
+    except ValueError as error:
+        raise failure(Place("--pass-pipeline"), brief(str(error).strip(), 400)) from None
+    except bindings.ir.MLIRError as error:
+        reasons = "; ".join(brief(d.message, 400) for d in error.error_diagnostics)
+        message = f"MLIR's own dialect or passes refuse the module: {reasons}"
+        raise failure(Place(source.name), message) from None
+    return module
+
+
+def serialized(module: Any, *, bytecode: bool = False, generic: bool = False) -> bytes:
+    out = io.BytesIO()
+    if bytecode:
+        module.operation.write_bytecode(out)
+    else:
+        module.operation.print(file=out, binary=True, print_generic_op_form=generic)
+    return out.getvalue()

@@ -1,0 +1,193 @@
+"""What a module declares: its functions and variables, and which function is the model."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import nesting
+from ..dtypes import INDEX, SIGNED_OF, DType
+from ..errors import NOWHERE, Refusal, Report, brief
+from ..graph import DYNAMIC, Tensor, TensorType, numbers
+from ..limits import MAX_RANK
+from .constants import Constant
+from .generic import ATTRIBUTES_KEY, PREFIX, Generic
+from .values import Signature, Values
+
+
+class Scope:
+    """One module."""
+
+    def __init__(self, attributes: dict[str, Any], origin: int, parent: Scope | None) -> None:
+        self.origin = origin
+        self.functions: dict[str, Function] = {}
+        self.variables: dict[str, Tensor] = {}
+        self.parent = parent
+        self.target_env: Any = attributes.get("tosa.target_env", parent and parent.target_env)
+
+    def visible_variables(self) -> dict[str, Tensor]:
+        scopes = [self]
+        while parent := scopes[-1].parent:
+            scopes.append(parent)
+        return {name: v for scope in reversed(scopes) for name, v in scope.variables.items()}
+
+
+class Function:
+    def __init__(
+        self, operation: Any, attributes: dict[str, Any], origin: int, scope: Scope
+    ) -> None:
+        self.operation, self.attributes, self.origin, self.scope = (
+            operation,
+            attributes,
+            origin,
+            scope,
+        )
+        self.name: str = attributes["sym_name"]
+        self.signature: Signature = attributes["function_type"]
+        self.is_public = attributes.get("sym_visibility", "public") == "public"
+        self.has_body = any(len(block.operations) for r in operation.regions for block in r.blocks)
+
+    def port_names(self, side: str) -> list[list[str]]:
+        """For each of the "inputs" or "outputs", the names that the exporter gave, the best first."""
+        types, key = (
+            (self.signature.inputs, "arg") if side == "inputs" else (self.signature.results, "res")
+        )
+        entry = self.attributes.get("tf.entry_function")
+        listed = entry.get(side) if isinstance(entry, dict) else None
+        in_entry = listed.split(",") if isinstance(listed, str) else []
+        dictionaries = self.attributes.get(f"{key}_attrs")
+        dictionaries = dictionaries if isinstance(dictionaries, tuple) else ()
+        found = []
+        for index in range(len(types)):
+            own = dictionaries[index] if index < len(dictionaries) else {}
+            own = own if isinstance(own, dict) else {}
+            path = own.get("tf_saved_model.index_path")
+            names = (
+                own.get("tosa.tensor_name"),
+                in_entry[index].strip() if len(in_entry) == len(types) else None,
+                "/".join(map(str, path)) if isinstance(path, tuple) else None,
+                own.get("ml_program.identifier"),
+            )
+            found.append([printable(name) for name in names if name and isinstance(name, str)])
+        return found
+
+
+def printable(name: str) -> str:
+    """A name that a file can hold, though its bytes were not UTF-8."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def name_of(operation: Any) -> str:
+    name: str = operation.name
+    return name.removeprefix(PREFIX)
+
+
+def attributes_of(operation: Any, values: Values) -> dict[str, Any]:
+    attributes = operation.attributes
+    found: dict[str, Any] = values.attribute(attributes[ATTRIBUTES_KEY]) if len(attributes) else {}
+    return found
+
+
+def report_foreign(report: Report, origin: int, name: str) -> None:
+    if name.startswith("tosa."):
+        message = f"no version of TOSA has the operator '{brief(name)}'"
+        report.error(origin, message, "check the spelling, or lower it to TOSA's operators")
+    else:
+        help = "the exporter did not lower it; replace it in the model, or use a later exporter"
+        report.error(origin, f"'{brief(name)}' is not a TOSA operation", help)
+
+
+def read_functions(module: Any, generic: Generic, values: Values, report: Report) -> list[Function]:
+    functions: list[Function] = []
+
+    def visit(container: Any, scope: Scope) -> nesting.Task:
+        for operation in (op.operation for r in container.regions for b in r.blocks for op in b):
+            name, origin = name_of(operation), generic.origin_of(operation)
+            attributes = attributes_of(operation, values)
+            try:
+                if name == "builtin.module":
+                    yield visit(operation, Scope(attributes, origin, scope))
+                elif name == "func.func":
+                    functions.append(_declare_function(operation, attributes, origin, scope))
+                elif name == "tosa.variable":
+                    declare_variable(attributes, scope.variables)
+                elif name.startswith("tosa."):
+                    raise Refusal("it stands outside a function", "put it in a func.func")
+                else:
+                    report_foreign(report, origin, name)
+            except Refusal as refusal:
+                report.refuse(origin, brief(name), refusal)
+
+    nesting.run(visit(module.operation, Scope({}, NOWHERE, None)))
+    return functions
+
+
+def _declare_function(
+    operation: Any, attributes: dict[str, Any], origin: int, scope: Scope
+) -> Function:
+    name = attributes.get("sym_name")
+    if not isinstance(name, str) or not isinstance(attributes.get("function_type"), Signature):
+        raise Refusal("it must have a sym_name and a function_type")
+    if name in scope.functions:
+        raise Refusal(f"'{brief(name)}' is defined twice", "rename or remove one")
+    scope.functions[name] = Function(operation, attributes, origin, scope)
+    return scope.functions[name]
+
+
+def declare_variable(attributes: dict[str, Any], variables: dict[str, Tensor]) -> None:
+    """Up to LLVM 20 `type` is the tensor's; then it is the element's, beside `var_shape`."""
+    rest = {key: value for key, value in attributes.items() if "." not in key}
+    name, type = rest.pop("sym_name", None) or rest.pop("name", None), rest.pop("type", None)
+    shape, initial = rest.pop("var_shape", None), rest.pop("initial_value", None)
+    if isinstance(type, DType) and isinstance(shape, Constant) and shape.type.dtype is INDEX:
+        sizes = numbers(Tensor(shape.type, shape.data)) if shape.type.size <= MAX_RANK else None
+        type = None if sizes is None else TensorType(type, tuple(max(n, DYNAMIC) for n in sizes))
+    if not isinstance(name, str) or not isinstance(type, TensorType):
+        raise Refusal("it must have a name, a type and a shape")
+    if name in variables:
+        raise Refusal(f"'{brief(name)}' is declared twice", "rename or remove one")
+    variables[name] = variable = Tensor(type)
+    for key in rest.keys() - {"sym_visibility"}:
+        raise Refusal(f"unknown attribute '{brief(key)}'", "remove it")
+    if initial is not None:
+        fill(variable, initial)
+
+
+def fill(tensor: Tensor, constant: object) -> None:
+    """Gives a tensor a constant's data. The two types may differ in signedness."""
+    if isinstance(constant, Refusal):
+        raise constant
+    if not isinstance(constant, Constant):
+        raise Refusal(f"its value must be a dense tensor, not {brief(constant)}", condition="value")
+    (dtype, shape), (own_dtype, own_shape) = constant.type, tensor.type
+    if constant.type != tensor.type:
+        same = SIGNED_OF.get(dtype, dtype) == SIGNED_OF.get(own_dtype, own_dtype)
+        same = same or (dtype is INDEX and own_dtype.category == "shape")
+        if not same or own_shape not in (shape, None):
+            message = f"its data is a {brief(constant.type)}, and its type {brief(tensor.type)}"
+            raise Refusal(message, "make the two agree", "data type")
+        tensor.type = TensorType(own_dtype, shape)
+    tensor.data, tensor.scale_data = constant.data, constant.scale_data
+
+
+def choose_entry(functions: list[Function], wanted: str | None, report: Report) -> Function | None:
+    defined = [function for function in functions if function.has_body]
+    if wanted is not None:
+        candidates = [function for function in defined if function.name == wanted.removeprefix("@")]
+    else:
+        candidates = [function for function in defined if function.name == "main"]
+        candidates = (
+            candidates or [function for function in defined if function.is_public] or defined
+        )
+    if len(candidates) == 1:
+        return candidates[0]
+    if not defined:
+        report.error(NOWHERE, "the module is empty: it has no function", "export the model again")
+    elif len({function.name for function in candidates}) == 1:
+        message = f"several modules have a function '{brief(candidates[0].name)}'"
+        report.error(candidates[1].origin, message, "keep one module, or use --split-input-file")
+    else:
+        names = ", ".join(brief(function.name) for function in (candidates or defined)[:50])
+        problem = "none is called main" if candidates else f"none is called '{brief(wanted)}'"
+        message = f"of the functions {names}, {problem}"
+        report.error(defined[0].origin, message, "choose one with --function NAME")
+    return None

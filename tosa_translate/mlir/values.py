@@ -1,0 +1,120 @@
+"""The bindings' types and attributes as the graph's. Each distinct one is converted once."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, NamedTuple
+
+from ..dtypes import BLOCK_LENGTH, BLOCK_SCALED, BY_MLIR, SCALE, SHAPE, DType, foreign
+from ..errors import Refusal
+from ..graph import DYNAMIC, TensorType
+from .bindings import ir
+from .constants import Constants
+from .generic import Generic
+
+_DEEPEST = 4  # of arrays and dictionaries; nothing that has a meaning for us lies deeper
+_ARRAYS = (ir.DenseI8ArrayAttr, ir.DenseI16ArrayAttr, ir.DenseI32ArrayAttr, ir.DenseI64ArrayAttr)
+_QUANTIZED = r"!quant\.(?:uniform|any)<\s*(\w+)"
+_SCALED = rf"!tosa\.block_scaled<BLOCK_SHAPE_{BLOCK_LENGTH}:{SCALE.mlir}:([!.\w]+)(?:,\{{(.*)\}})?>"
+
+
+class Signature(NamedTuple):
+    inputs: list[TensorType]
+    results: list[TensorType]
+
+
+class Opaque:
+    """An attribute that has no meaning for us, unless by its text."""
+
+    def __init__(self, attribute: Any) -> None:
+        self.attribute = attribute
+
+    def __repr__(self) -> str:
+        return str(self.attribute)
+
+
+class Values:
+    def __init__(self, generic: Generic) -> None:
+        self.generic = generic
+        self.constants = Constants(generic)
+        self.types: dict[Any, TensorType] = {}
+        self._foreign: dict[str, DType] = {}
+
+    def type(self, type: Any) -> TensorType:
+        if type not in self.types:
+            self.types[type] = self._type(type)
+        return self.types[type]
+
+    def _type(self, type: Any) -> TensorType:
+        if isinstance(type, ir.RankedTensorType) and type.encoding is None:
+            shape = tuple([size if size >= 0 else DYNAMIC for size in type.shape])
+            return TensorType(self._element(str(type.element_type)), shape)
+        if isinstance(type, ir.UnrankedTensorType):
+            return TensorType(self._element(str(type.element_type)), None)
+        if match := re.fullmatch(r"!tosa\.shape<\s*(\d{1,9})\s*>", str(type)):
+            return TensorType(SHAPE, (int(match[1]),))
+        return TensorType(
+            self._unknown(f"{type} outside a tensor" if str(type) in BY_MLIR else str(type)), ()
+        )
+
+    def _element(self, spelling: str) -> DType:
+        name = spelling
+        if spelling.startswith("!quant") and (match := re.match(_QUANTIZED, spelling)):
+            name = re.sub(r"^u(?=\d)", "ui", match[1])
+        elif spelling.startswith("!tosa.block") and (match := _scaled(spelling)):
+            return BLOCK_SCALED.get(self._element(match[1])) or self._unknown(spelling)
+        dtype = BY_MLIR.get(name.removeprefix("s") if name.startswith("si") else name)
+        return dtype if dtype and dtype is not SHAPE else self._unknown(spelling)
+
+    def _unknown(self, spelling: str) -> DType:
+        return self._foreign.setdefault(spelling, foreign(spelling))
+
+    def attribute(self, attribute: Any, depth: int = 0) -> Any:
+        """A constant that cannot be read becomes its Refusal, which matters only if it is used."""
+        if isinstance(attribute, (ir.BoolAttr, ir.IntegerAttr, ir.FloatAttr, ir.FlatSymbolRefAttr)):
+            return attribute.value
+        if isinstance(attribute, ir.StringAttr):
+            return attribute.value_bytes.decode(errors="surrogateescape")
+        if isinstance(attribute, _ARRAYS):
+            return tuple(attribute)
+        if isinstance(attribute, ir.TypeAttr):
+            return self._type_attribute(attribute.value)
+        if isinstance(attribute, ir.OpaqueAttr):
+            return self._opaque(attribute)
+        if isinstance(attribute, ir.ArrayAttr) and depth < _DEEPEST:
+            return tuple([self.attribute(item, depth + 1) for item in attribute])
+        if isinstance(attribute, ir.DictAttr) and depth < _DEEPEST:
+            entries = (attribute[i] for i in range(len(attribute)))
+            return {entry.name: self.attribute(entry.attr, depth + 1) for entry in entries}
+        return Opaque(attribute)
+
+    def _type_attribute(self, type: Any) -> Any:
+        if isinstance(type, ir.FunctionType):
+            return Signature(list(map(self.type, type.inputs)), list(map(self.type, type.results)))
+        if isinstance(type, (ir.RankedTensorType, ir.UnrankedTensorType)):
+            return self.type(type)
+        return self._element(str(type))
+
+    def _opaque(self, attribute: Any) -> Any:
+        dialect, text = attribute.dialect_namespace, attribute.data.decode()
+        if dialect == "lifted" and text.isdigit() and int(text) < len(self.generic.literals):
+            type = self.type(attribute.type)
+            scaled = type.dtype.category == "scaled" and _scaled(str(attribute.type.element_type))
+            try:
+                literal = self.generic.literals[int(text)]
+                return self.constants.read(literal, type, scaled[2] if scaled else None)
+            except Refusal as refusal:
+                return refusal
+        if dialect == "tosa" and (match := re.fullmatch(r"\w+[<\s]\s*([A-Z]\w*)\s*>?", text)):
+            return match[1]
+        if dialect == "tosa" and (match := re.fullmatch(r"\w+_quant[<\s]([^<>]*)>?", text)):
+            entries = [
+                re.fullmatch(r"\s*(\w+)\s*=\s*(-?\d{1,19})\s*", e) for e in match[1].split(",")
+            ]
+            if all(entries):
+                return {entry[1]: int(entry[2]) for entry in entries if entry}
+        return Opaque(attribute)
+
+
+def _scaled(spelling: str) -> re.Match[str] | None:
+    return re.fullmatch(_SCALED, "".join(spelling.split()))

@@ -1,0 +1,1 @@
+"""The operators: `table` has a row for each, and the other modules say what a row means."""

@@ -1,0 +1,133 @@
+"""What is known about one operator before it runs: the material that its rule works on."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..dtypes import DTYPES, F32, DType
+from ..errors import Refusal, brief
+from ..graph import DYNAMIC, Operator, Shape, Tensor, numbers
+from .kinds import Operand
+from .type_rows import ABSENT, Combination
+
+_MOST_VALUES_READ = 1 << 16
+
+
+def need(holds: object, condition: str, detail: str = "") -> None:
+    """`condition` is the rule as a fixed sentence, and `detail` what this operator has."""
+    if not holds:
+        raise Refusal(f"{condition}; {detail}" if detail else condition, condition=condition)
+
+
+def spell(shape: Sequence[int] | None) -> str:
+    if shape is None:
+        return "unranked"
+    return brief("[" + ", ".join("?" if size == DYNAMIC else str(size) for size in shape) + "]")
+
+
+def merge(a: Shape | None, b: Shape | None, condition: str) -> Shape | None:
+    """All that two descriptions of one shape say together."""
+    if a is None or b is None or a == b:
+        return b if a is None else a
+    same = len(a) == len(b) and all(x == y or DYNAMIC in (x, y) for x, y in zip(a, b, strict=True))
+    need(same, condition, f"{spell(a)} is not {spell(b)}")
+    return tuple(y if x == DYNAMIC else x for x, y in zip(a, b, strict=True))
+
+
+def zero_point_type(dtype: DType) -> DType:
+    return F32 if dtype.category == "scaled" else dtype
+
+
+class Facts:
+    """A rule reads `shapes`, `values()`, `sizes` and `attributes`. It raises a Refusal, or returns
+    the shape that all results have, or a list with one for each. Where the signature gives the
+    results' sizes by name, it fills in `sizes` instead.
+    """
+
+    def __init__(self, op: Operator, computed: Mapping[Tensor, Shape]) -> None:
+        """`computed` has the values of shapes that are no constants, but follow from some."""
+        self.op = op
+        self.attributes = op.attributes
+        self.operands = op.kind.match(op.kind.inputs, len(op.inputs), "operand")
+        self.results = op.kind.match(op.kind.outputs, len(op.outputs), "result")
+        self.shapes = [tensor.type.shape for tensor in op.inputs]
+        self.sizes: dict[str, int] = {}
+        self.demands: list[tuple[str, int]] = []  # (a level's limit, how much of it is used)
+        self.doubts: list[Refusal] = []  # what is no error, but leaves the result unpredictable
+        self.value: Shape | None = None  # of the result, if that is a shape
+        self._computed = computed
+
+    def values(self, index: int) -> tuple[Any, ...] | None:
+        tensor = self.op.inputs[index]
+        if tensor.data is None or tensor.type.size > _MOST_VALUES_READ or not tensor.dtype.bits:
+            return self._computed.get(tensor)
+        return numbers(tensor)
+
+    def parameter(self, name: str) -> tuple[Any, ...] | None:
+        """An attribute or a constant operand: some operators come in both forms."""
+        if name in self.attributes:
+            return tuple(self.attributes[name])
+        return self.values([operand.name for operand in self.operands].index(name))
+
+    def demand(self, limit: str, *amounts: int) -> None:
+        self.demands += [(limit, amount) for amount in amounts]
+
+    def combination(self, with_results: bool = True) -> Combination:
+        """The operator's entry for each type column. Refuses tensors that disagree on one."""
+        pairs = list(zip(self.operands, self.op.inputs, strict=True))
+        pairs += zip(self.results, self.op.outputs, strict=True) if with_results else []
+        chosen: dict[str, tuple[str, DType]] = {}
+        for operand, tensor in pairs:
+            if operand.element.isupper():
+                other, wanted = chosen.setdefault(operand.element, (operand.name, tensor.dtype))
+                wanted = zero_point_type(wanted) if operand.zero_point else wanted
+                because = f", to go with {other}"
+            else:
+                wanted, because = DTYPES.get(operand.element, tensor.dtype), ""
+            if tensor.dtype != wanted:
+                message = f"{operand.name} is {tensor.dtype}, and must be {wanted}{because}"
+                raise Refusal(message, condition=f"the type of {operand.name}")
+        return tuple(
+            chosen[column][1] if column in chosen else self.attributes.get(column, ABSENT)
+            for column in self.op.kind.columns
+        )
+
+    def infer(self) -> list[Shape | None]:
+        """Checks the operands, and gives the results' shapes as far as they follow from them."""
+        for index, operand in enumerate(self.operands):
+            self._bind(operand, self.shapes[index])
+            if operand.zero_point:
+                self._check_zero_point(index)
+        found = self.op.kind.rule(self) if self.op.kind.rule else None
+        if isinstance(found, list):
+            return found
+        return [self._by_name(result) if result.sizes else found for result in self.results]
+
+    def check(self) -> list[Shape | None]:
+        """As `infer`, and the declared results must agree. Gives what both say together."""
+        merged = []
+        for result, tensor, shape in zip(self.results, self.op.outputs, self.infer(), strict=True):
+            condition = f"{result.name} must have the shape that follows from the operands"
+            merged.append(merge(tensor.type.shape, shape, condition))
+        return merged
+
+    def _bind(self, operand: Operand, shape: Shape | None) -> None:
+        if operand.sizes is None:
+            if operand.least_rank and shape == ():
+                need(False, f"{operand.name} must have rank 1 or more")
+            return
+        wanted = self._by_name(operand)
+        if shape != wanted:
+            condition = f"{operand.name} must have the shape [{', '.join(operand.sizes)}]"
+            wanted = merge(shape, wanted, condition) or ()
+        self.sizes.update(zip(operand.sizes, wanted, strict=True))
+
+    def _by_name(self, operand: Operand) -> Shape:
+        sizes = operand.sizes or ()
+        return tuple([int(n) if n.isdigit() else self.sizes.get(n, DYNAMIC) for n in sizes])
+
+    def _check_zero_point(self, index: int) -> None:
+        if self.op.inputs[index].dtype != "i8" and (values := self.values(index)) and values[0]:
+            name = self.operands[index].name
+            need(False, f"{name} must be 0 for any type but i8", f"it is {values[0]}")

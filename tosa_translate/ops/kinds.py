@@ -1,0 +1,132 @@
+"""What a row of the operator table holds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ..dtypes import RELEASE
+from ..errors import Refusal
+from . import type_rows
+from .attributes import ACC_TYPE, MODE, Attribute
+from .type_rows import Combination, Row, Support
+
+if TYPE_CHECKING:
+    from .facts import Facts
+
+Rule = Callable[["Facts"], Any]
+
+
+class Operand(NamedTuple):
+    """Spelt `name:element[sizes]` in a signature. The same goes for results.
+
+    A name may start with `*` (any number of them) or `?` (there with scales only). The element is a
+    type, a capital that stands for a column of the type rows, `any`, or `~` and a capital for that
+    column's zero point. Sizes are numbers, or names that mean one value throughout the operator;
+    `[+]` is any rank but 0, and no brackets is any rank. A last `!` asks for a constant.
+    """
+
+    name: str
+    element: str
+    sizes: tuple[str, ...] | None
+    least_rank: int
+    arity: str
+    constant: bool
+    zero_point: bool
+
+    @staticmethod
+    def parse(word: str) -> Operand:
+        name, _, rest = word.rstrip("!]").partition(":")
+        element, _, sizes = rest.partition("[")
+        return Operand(
+            name.lstrip("*?"),
+            element.lstrip("~"),
+            tuple(sizes.split(",")) if sizes not in ("", "+") else None,
+            int(sizes == "+"),
+            name[0] if name[0] in "*?" else "",
+            word.endswith("!"),
+            element.startswith("~"),
+        )
+
+
+class OpKind(str):
+    """An operator. It is its own name, as MLIR's without `tosa.`: `op.kind == "conv2d"` works."""
+
+    opcode: int  # 0: no file has it, so a pass replaces it or it is reported
+    table: str  # of its attributes in the schema
+    attributes: tuple[Attribute, ...]  # in the order of that table
+    regions: tuple[str, ...]
+    rule: Rule | None  # checks it, and says what its results' shapes are
+    since: str
+    needs: str  # the extension that every use of it needs
+    _text: tuple[str, str]
+
+    def __new__(
+        cls,
+        name: str,
+        opcode: int = 0,
+        signature: str = "*inputs:any -> *outputs:any",
+        types: str = "",
+        rule: Rule | None = None,
+        attributes: Sequence[Attribute] = (),
+        *,
+        table: str = "",
+        regions: Sequence[str] = (),
+        needs: str = "",
+        since: str = RELEASE,
+    ) -> OpKind:
+        self = super().__new__(cls, name)
+        self.opcode, self.rule, self.needs, self.since = opcode, rule, needs, since
+        self.attributes, self.regions = tuple(attributes), tuple(regions)
+        self.table = (table or "".join(map(str.capitalize, name.split("_")))) + "Attribute"
+        self._text = (signature, types)  # parsed on first use, to keep start-up short
+        return self
+
+    @cached_property
+    def inputs(self) -> tuple[Operand, ...]:
+        return tuple(map(Operand.parse, self._text[0].partition("->")[0].split()))
+
+    @cached_property
+    def outputs(self) -> tuple[Operand, ...]:
+        return tuple(map(Operand.parse, self._text[0].partition("->")[2].split()))
+
+    @cached_property
+    def constant_inputs(self) -> tuple[int, ...]:
+        """The operands whose values the rules look at, counted from the end."""
+        count = len(self.inputs)
+        return tuple(i - count for i, o in enumerate(self.inputs) if o.constant and not o.arity)
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """Of the type rows: the signature's capitals in order, then `acc_type` or `mode`."""
+        capitals = (o.element for o in self.inputs + self.outputs if o.element.isupper())
+        return (
+            *dict.fromkeys(capitals),
+            *(a.name for a in self.attributes if a in (ACC_TYPE, MODE)),
+        )
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        return type_rows.parse(self._text[1], self.needs, self.since)
+
+    def support(self, combination: Combination) -> list[Support]:
+        """Empty if no version of TOSA has the combination."""
+        return [row.support(combination) for row in self.rows if row.allows(combination)]
+
+    def combinations(self) -> list[Combination]:
+        return list(dict.fromkeys(c for row in self.rows for c in row.combinations()))
+
+    def match(self, operands: tuple[Operand, ...], count: int, what: str) -> tuple[Operand, ...]:
+        """`self.inputs` or `self.outputs`, with one entry for each of `count` tensors."""
+        if operands and operands[-1].arity == "*" and count >= len(operands) - 1:
+            return operands[:-1] + operands[-1:] * (count - len(operands) + 1)
+        for candidate in (operands, tuple(o for o in operands if o.arity != "?")):
+            if len(candidate) == count:
+                return candidate
+        names = ", ".join(o.name for o in operands) or "none"
+        raise Refusal(
+            f"it has {count} {what}{'s' * (count != 1)}, and should have: {names}",
+            "correct the operation, or export the model again",
+            f"{what} count",
+        )

@@ -1,0 +1,1 @@
+"""Functions from graph to graph. `prepare` runs them in order."""

@@ -1,0 +1,164 @@
+"""Holds each operator against its row: counts, attributes, variables, and types that a file has.
+
+Unlike validation this cannot be turned off, for no file could hold what it refuses.
+"""
+
+from __future__ import annotations
+
+from types import MappingProxyType
+from typing import Any
+
+from .. import elements, limits
+from ..dtypes import BY_FILE_NAME, F64, DType
+from ..errors import Refusal, Report, brief
+from ..graph import Attributes, Graph, Operator, Tensor, TensorType
+from ..ops.attributes import ENUMERATIONS, Attribute
+from ..ops.facts import merge
+from ..ops.table import BROKEN, VARIABLE_READ, VARIABLE_WRITE
+from .edit import subject, tensors
+
+LOOSE_OUT_PAD = "old.out_pad"
+"""Marks an operator from `upgrade` to `sizes`. Readers drop names with a dot, so none has it."""
+
+
+def conform(graph: Graph, report: Report) -> None:
+    """Leaves each operator with all of its attributes, in the form that `Attribute` describes."""
+    # An entry keeps the old mapping alive, so that no other can come by its id.
+    seen: dict[tuple[object, ...], tuple[Attributes, Attributes]] = {}
+    for op in graph.walk():
+        kind = op.kind
+        if not kind.opcode:
+            continue
+        key: tuple[object, ...] = kind, id(op.attributes), len(op.inputs), len(op.outputs)
+        if kind.attributes and op.inputs:
+            key += (op.inputs[0].type.dtype,)
+        try:
+            if op.regions or key not in seen:
+                seen[key] = op.attributes, conformed(op)
+            op.attributes = seen[key][1]
+            if kind is VARIABLE_READ or kind is VARIABLE_WRITE:
+                _check_variable(op, graph)
+        except Refusal as refusal:
+            report.refuse(op.origin, subject(kind), refusal)
+            op.kind = BROKEN
+
+
+def conformed(op: Operator) -> Attributes:
+    kind = op.kind
+    kind.match(kind.inputs, len(op.inputs), "operand")
+    kind.match(kind.outputs, len(op.outputs), "result")
+    if len(op.regions) != len(kind.regions):
+        raise Refusal(f"it must have {len(kind.regions)} regions")
+    given = dict(op.attributes)
+    attributes = {LOOSE_OUT_PAD: given.pop(LOOSE_OUT_PAD)} if LOOSE_OUT_PAD in given else {}
+    for attribute in kind.attributes:
+        attributes[attribute.name] = given.pop(attribute.name, attribute.default)
+    for name in given:
+        known = ", ".join(a.name for a in kind.attributes) or "none"
+        help = f"remove it, or give it a dialect's prefix if it is a remark; known here: {known}"
+        raise Refusal(f"unknown attribute '{brief(name)}'", help)
+    for attribute in kind.attributes:
+        attributes[attribute.name] = _value(op, attribute, attributes[attribute.name])
+    return MappingProxyType(attributes)
+
+
+def _is_int32(value: object) -> bool:
+    return type(value) is int and -(2**31) <= value < 2**31
+
+
+def _value(op: Operator, attribute: Attribute, value: Any) -> Any:
+    name, kind = attribute.name, attribute.type
+    if value is None:
+        raise Refusal(f"the attribute '{name}' is missing", "add it, or export the model again")
+    if kind == "element" and isinstance(value, (int, float)):
+        return _bound(op.inputs[0].dtype, name, value)
+    if kind == "bytes" and isinstance(value, (str, bytes)):
+        return value if isinstance(value, bytes) else value.encode(errors="surrogateescape")
+    if kind == "[int32]":
+        fits = isinstance(value, tuple) and attribute.length in (None, len(value))
+        fits, wanted = (
+            fits and all(map(_is_int32, value)),
+            f"{attribute.length or 'a list of'} int32",
+        )
+    elif kind in ENUMERATIONS:
+        choices = ENUMERATIONS[kind].choices
+        fits, wanted = isinstance(value, str) and value in choices, " or ".join(choices)
+    elif kind == "DType":
+        fits = isinstance(value, DType) and (value in BY_FILE_NAME.values() or value is F64)
+        wanted = "an element type"
+    elif kind in ("string", "symbol"):
+        fits = isinstance(value, str) and (kind == "symbol" or _is_unicode(value))
+        wanted = "a UTF-8 string"
+    else:
+        fits = _is_int32(value) if kind == "int32" else kind == "bool" and isinstance(value, bool)
+        wanted = {"int32": "an int32", "bool": "true or false", "bytes": "a string"}.get(
+            kind, "a number"
+        )
+    if not fits:
+        raise Refusal(f"'{name}' must be {wanted}, not {brief(value)}", condition=name)
+    return value
+
+
+def _is_unicode(text: str) -> bool:
+    return text.encode(errors="replace").decode() == text
+
+
+def _bound(dtype: DType, name: str, value: float) -> float:
+    """A clamp's bound, as the tensor's type has it. Rounding and saturating change no result."""
+    if dtype.category not in ("int", "unsigned", "float"):
+        raise Refusal(f"there is none of {dtype}")
+    if isinstance(value, float) and not dtype.floating:
+        raise Refusal(f"'{name}' must be an integer for {dtype}, not {value}", condition=name)
+    if dtype.category == "unsigned" and -(1 << dtype.bits - 1) <= value < 0:
+        return value + (1 << dtype.bits)  # MLIR reads a signless 255 : i8 as -1
+    return elements.nearest(dtype, value)
+
+
+def _check_variable(op: Operator, graph: Graph) -> None:
+    name, (tensor,) = op.attributes["name"], op.inputs + op.outputs
+    if (variable := graph.variables.get(name)) is None:
+        raise Refusal(f"there is no variable '{brief(name)}'", "declare it with tosa.variable")
+    if tensor.dtype != variable.dtype:
+        raise Refusal(f"the variable '{brief(name)}' is {variable.dtype}, not {tensor.dtype}")
+    merge(tensor.shape, variable.shape, "the tensor must have the variable's shape")
+
+
+def _objection(type: TensorType) -> Refusal | None:
+    if type.dtype is F64:
+        return Refusal("TOSA has no f64", "--narrow-f64 converts it to f32")
+    if not type.dtype.code:
+        help = "convert the model to tensors of TOSA's element types before the export"
+        return Refusal(f"TOSA has no type {brief(type.dtype)}", help)
+    if len(type.shape or ()) > limits.MAX_RANK:
+        return Refusal(f"a tensor's rank is above the limit of {limits.MAX_RANK}")
+    if max(type.shape or (0,)) > limits.MAX_SIZE:
+        return Refusal(f"a size is above {limits.MAX_SIZE}, the most that a file can hold")
+    return None
+
+
+def check_types(graph: Graph, report: Report, types: set[TensorType]) -> None:
+    """Reports the tensors that no file can hold. `types` has at least all that the graph uses."""
+    objections = {type: found for type in types if (found := _objection(type))}
+    if not objections:
+        return
+    blocks = graph.main.blocks()
+    # What only an operator that is already reported touches is part of that operator's fault.
+    used = {t for op in graph.walk() if op.kind is not BROKEN for t in op.inputs + op.outputs}
+
+    def check(origin: int, where: str, these: list[Tensor]) -> bool:
+        found = {o.message: o for t in these if (o := objections.get(t.type))}
+        for refusal in found.values():
+            report.error(origin, f"{refusal.message} ({where})", refusal.help, refusal.message)
+        return bool(found)
+
+    reached = {t for op in graph.walk() if op.kind is BROKEN for t in op.inputs} - used
+    check(graph.main.origin, "an input", [t for t in graph.inputs if t not in reached])
+    for op in graph.walk():
+        if op.kind is not BROKEN and check(op.origin, subject(op.kind), op.inputs + op.outputs):
+            op.kind = BROKEN
+    for block in blocks[1:]:
+        check(block.origin, "a region's input", [t for t in block.inputs if t not in used])
+
+
+def all_types(graph: Graph) -> set[TensorType]:
+    return {tensor.type for tensor in tensors(graph.main.blocks())}

@@ -1,0 +1,106 @@
+"""Fixes dynamic sizes: from the inputs' shapes, through every operator, by the table's rules."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from .. import elements
+from ..data import Data
+from ..dtypes import SHAPE
+from ..errors import Refusal, Report, brief
+from ..graph import NO_ATTRIBUTES, Graph, Operator, Shape, Tensor, TensorType
+from ..ops.facts import Facts, merge, spell
+from ..ops.table import COND_IF, CONST_SHAPE, OPS, REINTERPRET
+from .edit import Edit, tensors
+
+SHAPE_OPERATORS = [kind for kind in OPS.values() if kind.endswith("_shape") and kind.rule] + ["dim"]
+
+
+def set_input_shapes(
+    graph: Graph,
+    report: Report,
+    shapes: Mapping[str | int, Sequence[int]],
+    names: Sequence[Sequence[str]],
+) -> None:
+    """`names` has all that each input is known by. Its index always works."""
+    for key, shape in shapes.items():
+        found = [i for i, known in enumerate(names) if key in known] or [
+            i for i in range(len(names)) if str(key) in (str(i), f"TosaInput_{i}")
+        ]
+        if len(found) != 1:
+            message = f"--input-shape: {'several inputs are' if found else 'no input is'} called"
+            help = f"the inputs are {_listed(graph.inputs, names) or 'none'}"
+            report.error(graph.main.origin, f"{message} '{brief(key)}'", help)
+            continue
+        tensor = graph.inputs[found[0]]
+        try:
+            tensor.type = TensorType(tensor.dtype, merge(tensor.shape, tuple(shape), "no fit"))
+        except Refusal:
+            message = (
+                f"--input-shape: {spell(shape)} does not fit input {found[0]}, a {tensor.type}"
+            )
+            report.error(graph.main.origin, message, "only the sizes shown as ? can be chosen")
+
+
+def _listed(inputs: Sequence[Tensor], names: Sequence[Sequence[str]], dynamic: bool = False) -> str:
+    return ", ".join(
+        f"{i} ({brief(known[0]) if known else f'TosaInput_{i}'}: {tensor.type})"
+        for i, (tensor, known) in enumerate(zip(inputs, names, strict=True))
+        if not (dynamic and tensor.type.is_static)
+    )
+
+
+def _refine(tensor: Tensor, shape: Shape | None) -> None:
+    try:
+        tensor.type = TensorType(tensor.dtype, merge(tensor.shape, shape, "shapes"))
+    except Refusal:
+        return  # validation meets the same conflict, and reports it
+
+
+def enter_regions(op: Operator) -> None:
+    """A loop is taken to keep its shapes, as TOSA demands. Validation refuses one that does not."""
+    passed = op.inputs[1:] if op.kind is COND_IF else op.inputs
+    for region in op.regions:
+        for inner, outer in zip(region.inputs, passed, strict=False):
+            _refine(inner, outer.shape)
+
+
+def infer_results(op: Operator, edit: Edit) -> None:
+    if op.kind is REINTERPRET:
+        _refine(op.outputs[0], op.inputs[0].shape)
+    elif not all(tensor.type.is_static for tensor in op.outputs):
+        try:
+            shapes = Facts(op, {}).infer()
+        except Refusal:
+            return
+        for tensor, shape in zip(op.outputs, shapes, strict=True):
+            _refine(tensor, shape)
+
+
+def fold_shape(op: Operator, edit: Edit) -> None:
+    """TOSA 1.0 has no shape arithmetic, and fixed sizes need none."""
+    facts = Facts(op, {})
+    try:
+        facts.combination()
+        facts.check()
+    except Refusal:
+        return
+    if facts.value is not None:
+        op.outputs[0].data = Data.of(elements.pack(SHAPE, facts.value))
+        op.kind, op.inputs, op.attributes = CONST_SHAPE, [], NO_ATTRIBUTES
+    elif not op.outputs and all(tensor.is_constant for tensor in op.inputs):
+        op.kind, op.inputs, op.attributes = CONST_SHAPE, [], NO_ATTRIBUTES  # unused, so it goes
+
+
+def warn_of_dynamic_sizes(graph: Graph, report: Report, names: Sequence[Sequence[str]]) -> None:
+    consequence = "which Vela and the reference model refuse"
+    if inputs := _listed(graph.inputs, names, dynamic=True):
+        help = "fix them with --input-shape INPUT=SIZES, as in --input-shape 0=1x224x224x3"
+        report.warning(graph.main.origin, f"input {inputs} has dynamic sizes, {consequence}", help)
+    elif not all(tensor.type.is_static for tensor in tensors(graph.main.blocks())):
+        origin = next(
+            (op.origin for op in graph.walk() if not all(t.type.is_static for t in op.outputs)),
+            graph.main.origin,
+        )
+        help = "--input-shape for any one input infers the sizes that follow from the inputs"
+        report.warning(origin, f"this tensor has dynamic sizes, {consequence}", help)

@@ -1,0 +1,59 @@
+"""`pow` with a small whole exponent. TOSA leaves a negative base undefined; a product does not."""
+
+from __future__ import annotations
+
+from .. import elements
+from ..data import Data
+from ..dtypes import I8
+from ..errors import Report
+from ..graph import NO_ATTRIBUTES, Graph, Operator, Tensor
+from ..ops.table import OPS, REINTERPRET
+from .edit import Edit, constant_operator, rewrite
+
+GREATEST_EXPONENT = 16
+
+
+def _exponent(op: Operator) -> int:
+    """0 unless every element is one small whole number."""
+    tensor = op.inputs[1]
+    if tensor.data is None or not tensor.dtype.floating or tensor.dtype.bits < 8:
+        return 0
+    first = b""
+    for piece in [tensor.data.pattern] if tensor.data.pattern else tensor.data.pieces():
+        first = first or bytes(piece[: tensor.dtype.width])
+        if piece != first * (len(piece) // len(first)):
+            return 0
+    value = elements.unpack(tensor.dtype, first, 1)[0] if first else 0
+    return int(value) if abs(value) <= GREATEST_EXPONENT and value == int(value) else 0
+
+
+def _expand(op: Operator, edit: Edit) -> None:
+    if not (exponent := _exponent(op)):
+        return
+    (base, given), type = op.inputs, op.outputs[0].type
+
+    def times(a: Tensor, b: Tensor) -> Tensor:
+        return edit.before("mul", [a, b, edit.constant(I8, [0])], type)
+
+    if base.shape != type.shape and given.type.size > 1:  # the exponent broadcasts the base
+        one = elements.pack(given.dtype, [1])
+        ones = Tensor(given.type, Data.splat(one, len(one) * given.type.size))
+        edit.operators.append(constant_operator(ones, op.origin))
+        base = times(base, ones)
+    result = base
+    for bit in f"{abs(exponent):b}"[1:]:
+        result = times(result, result)
+        result = times(result, base) if bit == "1" else result
+    op.kind = OPS["reciprocal"] if exponent < 0 else REINTERPRET
+    op.inputs, op.attributes = [result], NO_ATTRIBUTES
+
+
+def expand_powers(graph: Graph, report: Report) -> None:
+    rewrite(graph, report, {"pow": [_expand]})
+
+
+def warn_of_powers(graph: Graph, report: Report) -> None:
+    for op in graph.walk():
+        if op.kind == "pow" and _exponent(op):
+            message = "tosa.pow has a whole exponent, and TOSA leaves a negative base undefined"
+            report.warning(op.origin, message, "--expand-pow turns it into multiplications")

@@ -1,0 +1,1 @@
+"""Ways for a person to look at a graph: a summary, a drawing, a comparison."""
