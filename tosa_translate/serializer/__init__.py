@@ -1,0 +1,68 @@
+"""The names of Arm's Python serializer, for code that was written for it.
+
+    import tosa_translate.serializer as ts
+
+The calls of mid-2024 clash with today's, and are in `tosa_translate.serializer.v2024`.
+"""
+
+from ..dtypes import DRAFT as _DRAFT
+from ..flatbuffer.schema import STAMPS as _STAMPS
+from ..graph import DYNAMIC as _DYNAMIC
+from ._attributes import TosaSerializerAttribute
+from ._blocks import TosaOpLocation, TosaSerializerBasicBlock, TosaSerializerOperator
+from ._enums import (
+    BlockShape,
+    BlockSize,
+    ConstMode,
+    DType,
+    DTypeNames,
+    NanPropagationMode,
+    Op,
+    ResizeMode,
+    RoundingMode,
+    ScaledDType,
+    ScaledDTypeNames,
+    TensorDir,
+    TosaError,
+    dtype_str_to_val,
+    scaled_dtype_str_to_val,
+)
+from ._regions import TosaSerializerRegion
+from ._serializer import TosaSerializer
+from ._tensors import TosaSerializerShape, TosaSerializerTensor
+
+TOSA_VERSION_MAJOR, TOSA_VERSION_MINOR, TOSA_VERSION_PATCH, TOSA_VERSION_DRAFT = _STAMPS[_DRAFT]
+TOSA_OK = TosaError.TOSA_OK
+UNKNOWN_DIM = _DYNAMIC
+
+__all__ = [
+    "TOSA_OK",
+    "TOSA_VERSION_DRAFT",
+    "TOSA_VERSION_MAJOR",
+    "TOSA_VERSION_MINOR",
+    "TOSA_VERSION_PATCH",
+    "UNKNOWN_DIM",
+    "BlockShape",
+    "BlockSize",
+    "ConstMode",
+    "DType",
+    "DTypeNames",
+    "NanPropagationMode",
+    "Op",
+    "ResizeMode",
+    "RoundingMode",
+    "ScaledDType",
+    "ScaledDTypeNames",
+    "TensorDir",
+    "TosaError",
+    "TosaOpLocation",
+    "TosaSerializer",
+    "TosaSerializerAttribute",
+    "TosaSerializerBasicBlock",
+    "TosaSerializerOperator",
+    "TosaSerializerRegion",
+    "TosaSerializerShape",
+    "TosaSerializerTensor",
+    "dtype_str_to_val",
+    "scaled_dtype_str_to_val",
+]

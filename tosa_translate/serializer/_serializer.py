@@ -1,0 +1,194 @@
+"""`TosaSerializer`, which holds the regions and writes them."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterable, Sequence
+from typing import Any, BinaryIO
+
+from ..description import description
+from ..dtypes import DRAFT
+from ..flatbuffer.binary_writer import pack
+from ..flatbuffer.layout import unsigned_cast_guard
+from ..flatbuffer.packer import GREATEST_FLATBUFFER
+from ..flatbuffer.schema import STAMPS, Document, current
+from ..graph import DYNAMIC
+from ..output import replacing
+from ..progress import Progress
+from ._attributes import AttributeHolder
+from ._blocks import Names, TosaOpLocation, TosaSerializerOperator
+from ._enums import ConstMode, TosaError, name_of
+from ._recipe import named_blocks, region_tables
+from ._regions import ENTRY, Path, TosaSerializerRegion
+from ._tensors import TosaSerializerShape, TosaSerializerTensor, pack_values, scaled_overload
+
+_MAJOR, _MINOR, _PATCH, _IS_DRAFT = STAMPS[DRAFT]
+_EXPERIMENTAL = -1000  # what Arm's library adds to its year
+
+
+class Recorder:
+    """What both generations of the serializer do. The `add` methods go to the current region."""
+
+    _Region = TosaSerializerRegion
+    _schema = current()
+
+    def __init__(self, pathPrefix: Path | None = "", constMode: int = ConstMode.EMBED) -> None:
+        self.constMode = ConstMode(constMode)
+        self.currRegion = self._Region(ENTRY, pathPrefix, constMode)
+        self.regions = [self.currRegion]
+        self._path_prefix = pathPrefix
+        self.currRegion.addBasicBlock(ENTRY)
+
+    def startRegion(self, name: str, pathPrefix: Path | None = None) -> None:
+        """It has no block until `addBasicBlock`."""
+        prefix = self._path_prefix if pathPrefix is None else pathPrefix
+        region = self._Region(name, prefix, self.constMode)
+        region._follow(self.currRegion)
+        self.regions.append(region)
+        self.currRegion = region
+
+    def addBasicBlock(self, name: str) -> None:
+        self.currRegion.addBasicBlock(name)
+
+    @scaled_overload(2, scale_vals=4)
+    def addPlaceholder(
+        self,
+        shape: Iterable[int],
+        dtype: int,
+        vals: Any = None,
+        name: str | None = "",
+        *,
+        scale_vals: Any = None,
+    ) -> Any:
+        """An input of the block. `vals` go to NAME.npy."""
+        return self.currRegion.addPlaceholder(shape, dtype, vals, name=name, scale_vals=scale_vals)
+
+    @scaled_overload(2, scale_vals=4)
+    def addConst(
+        self,
+        shape: Iterable[int],
+        dtype: int,
+        vals: Any = None,
+        name: str | None = "",
+        *,
+        scale_vals: Any = None,
+    ) -> Any:
+        """A constant and its operator. `constMode` says where the values go."""
+        return self.currRegion.addConst(shape, dtype, vals, name=name, scale_vals=scale_vals)
+
+    def addIntermediate(
+        self,
+        shape: Iterable[int],
+        dtype: int,
+        is_unranked: bool = False,
+        is_variable: bool = False,
+        variable_name: str = "",
+    ) -> TosaSerializerTensor:
+        region = self.currRegion
+        return region.addIntermediate(shape, dtype, is_unranked, is_variable, variable_name)
+
+    def addOutput(self, shape: Iterable[int], dtype: int, name: str = "") -> TosaSerializerTensor:
+        return self.currRegion.addOutput(shape, dtype, name)
+
+    def addInputTensor(self, tensor: TosaSerializerTensor) -> None:
+        self.currRegion.addInputTensor(tensor)
+
+    def addOutputTensor(self, tensor: TosaSerializerTensor) -> None:
+        self.currRegion.addOutputTensor(tensor)
+
+    def addOperator(
+        self,
+        op: int,
+        inputs: Names,
+        outputs: Names,
+        attributes: AttributeHolder | None = None,
+        location: TosaOpLocation | str | None = None,
+    ) -> TosaSerializerOperator:
+        """The names need not exist yet."""
+        return self.currRegion.addOperator(op, inputs, outputs, attributes, location)
+
+    @classmethod
+    def convertDataToUint8Vec(cls, dtype: int, data: Any) -> list[int]:
+        """The values packed as a file holds them."""
+        type = name_of(cls._schema, "DType", dtype)
+        return [] if data is None else list(pack_values("data", type, data, [DYNAMIC]))
+
+    def _description(
+        self, tosa_filename: str, renamed: Sequence[str], why: str, **expected: Any
+    ) -> str:
+        """`renamed` are the names that the outputs have in the file, if they have others."""
+        entry = named_blocks(self.regions)[ENTRY]
+        files = {name: tensor.placeholderFilename for name, tensor in entry._declared().items()}
+        inputs = [(name, files.get(name) or f"{name}.npy") for name in entry.inputs]
+        results = [f"ref-{name}.npy" for name in entry.outputs]
+        outputs = list(zip(renamed or entry.outputs, results, strict=True))
+        expected |= {"expected_failure_desc": why} if why else {}
+        return description(tosa_filename, inputs, outputs, **expected)
+
+
+class TosaSerializer(Recorder):
+    """Opens the region and the block `main`. The `target` arguments are the file's version."""
+
+    def __init__(
+        self,
+        pathPrefix: Path | None = "",
+        constMode: int = ConstMode.EMBED,
+        targetMajor: int = _MAJOR,
+        targetMinor: int = _MINOR,
+        targetPatch: int = _PATCH,
+        targetDraft: bool = _IS_DRAFT,
+        fb_size_cap: int = GREATEST_FLATBUFFER,
+    ) -> None:
+        super().__init__(pathPrefix, constMode)
+        self._stamp = int(targetMajor), int(targetMinor), int(targetPatch), bool(targetDraft)
+        self._size_cap = min(fb_size_cap, GREATEST_FLATBUFFER)
+        self._experimental = False
+        self._failure: str | None = None
+
+    def addIntermediateShape(
+        self, rank: int, data: Any = None, placeholderFilename: str | None = None
+    ) -> TosaSerializerShape:
+        return self.currRegion.addIntermediateShape(rank, data, placeholderFilename)
+
+    def setExperimentalDevVersion(self) -> None:
+        """Marks the file as Arm's library does: its `software_version` is 1000 years early."""
+        self._experimental = True
+
+    def setExpectedFailure(self, desc: str) -> None:
+        self._failure = desc
+
+    def expectedFailure(self) -> bool:
+        return self._failure is not None
+
+    def expectedFailureDesc(self) -> str:
+        return self._failure or ""
+
+    def writeJson(self, tosa_filename: str) -> str:
+        """The text of desc.json. It writes nothing."""
+        why = self.expectedFailureDesc()
+        return self._description(tosa_filename, (), why, expected_failure=self.expectedFailure())
+
+    def serialize(self) -> bytes:
+        self._write(out := io.BytesIO())
+        return out.getvalue()
+
+    def saveFileTosaFlatbuffer(self, filename: Path) -> TosaError:
+        """Unlike `serialize`, this never holds the whole file in memory."""
+        with replacing(filename) as out:
+            self._write(out)
+        return TosaError.TOSA_OK
+
+    def _write(self, out: BinaryIO) -> None:
+        regions = region_tables(self.regions, check_lengths=not self.expectedFailure())
+        stamp = zip(current().fields("Version"), self._stamp, strict=True)
+        root: Document = {"version": {f.name: value for f, value in stamp}, "regions": regions}
+        blocks = [region["blocks"][0] for region in regions]
+        for shape in (shape for block in blocks for shape in block["shapes"]):
+            shape["data"] = shape["data"] and shape["data"].read()  # never outside the flatbuffer
+        casts = (op for block in blocks for op in block["operators"] if op["op"] == "CAST")
+        if any(op["attribute"]["input_unsigned"] for op in casts):
+            root |= unsigned_cast_guard()
+        if self._experimental:
+            library = unsigned_cast_guard()["software_version"]
+            root["software_version"] = library | {"_major": library["_major"] + _EXPERIMENTAL}
+        pack(lambda _: root, self._size_cap).write(out, Progress())

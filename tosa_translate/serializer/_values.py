@@ -1,0 +1,80 @@
+"""From a caller's values to packed bytes, and from those to the reference model's .npy files."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import elements, packing
+from ..data import Buffer
+from ..dtypes import BOOL, FP8E5M2, MXINT8, SIGNED_OF, DType
+from ..errors import Refusal
+from ..graph import DYNAMIC
+from ..output import replacing
+from ..packing import Array
+
+
+def packed(dtype: DType, values: Any, shape: Sequence[int] = (DYNAMIC,)) -> Buffer:
+    """Where no conversion is needed, this is a view of the caller's own array."""
+    array = np.asarray(memoryview(values) if isinstance(values, bytes) else values)
+    if DYNAMIC not in shape and array.size != math.prod(shape):
+        needed = f"the shape {list(shape)} needs {math.prod(shape)}"
+        raise Refusal(f"there are {array.size} values, and {needed}")
+    return packing.pack(dtype, _converted(dtype, array.reshape(-1), values))
+
+
+def _converted(dtype: DType, array: Array, given: Any) -> Array:
+    target = packing.numpy_dtype(dtype)
+    if array.dtype.type is np.void and array.itemsize == target.itemsize:
+        return array.view(target)  # as np.load gives bf16 and fp8
+    if array.dtype == target and (dtype.floating or dtype.bits == 8 * target.itemsize):
+        return array
+    if array.dtype.type.__module__ == "ml_dtypes":
+        array = array.astype(np.float32)
+    if array.dtype.kind not in "biufO":
+        raise Refusal(f"its values are {array.dtype}, and not numbers")
+    if dtype is BOOL or not array.size:
+        return array.astype(target)
+    if dtype.floating:
+        return _floats(dtype, array.astype(float) if array.dtype == object else array, target)
+    return _integers(dtype, array, target, given)
+
+
+def _floats(dtype: DType, array: Array, target: np.dtype[Any]) -> Array:
+    """A type without an infinity would silently make NaN, or its greatest number, of too much."""
+    if dtype.floating and dtype.floating.specials != "ieee":
+        # The plain minimum is NaN if any value is; the other two pass NaN over.
+        for extreme in array.min(), np.fmin.reduce(array), np.fmax.reduce(array):
+            elements.to_bits(dtype, extreme)
+    return array.astype(target)
+
+
+def _integers(dtype: DType, array: Array, target: np.dtype[Any], given: Any) -> Array:
+    if array.dtype.kind == "f" and array.max().item() >= 2**63:
+        array = np.array(given, object).reshape(-1)  # numpy rounds a list such as [-1, 2**63 + 1]
+    for extreme in np.array([array.min(), array.max()], array.dtype).tolist():
+        finite = not isinstance(extreme, float) or math.isfinite(extreme)
+        elements.to_bits(dtype, int(extreme) if finite else extreme)
+    if array.dtype == object:
+        array = np.array([int(number) % 2**64 for number in array], np.uint64)
+    elif array.dtype.kind == "f":
+        array = array.astype(np.int64)  # from a float, a narrower cast does not wrap
+    return array.astype(target)
+
+
+def save_npy(path: str, dtype: DType, shape: Sequence[int], content: Buffer) -> None:
+    """In the form that the reference model reads, which for fp4 and fp6 is packed."""
+    count = math.prod(shape)
+    if dtype.floating and dtype.bits < 8:
+        whole_rows = shape and shape[-1] * dtype.bits % 8 == 0
+        shape = (*shape[:-1], dtype.nbytes(shape[-1])) if whole_rows else (len(content),)
+        array = np.frombuffer(content, np.uint8)
+    elif dtype in (FP8E5M2, MXINT8):
+        array = np.frombuffer(content, np.uint8)
+    else:
+        array = packing.unpack(SIGNED_OF.get(dtype, dtype), content, count)
+    with replacing(path) as file:
+        np.save(file, array.reshape(shape))
