@@ -1,0 +1,118 @@
+"""From the arguments of a method to an operator, by the operator's row in the table."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..dtypes import DTYPES, I16, I32, DType
+from ..errors import Refusal
+from ..graph import Operator, Tensor, TensorType
+from ..ops import arithmetic_rules
+from ..ops.attributes import BLOCK_SIZE
+from ..ops.facts import need, zero_point_type
+from ..ops.kinds import Operand, OpKind
+from ..ops.type_rows import ABSENT
+from . import values
+from .choice import complete
+
+_BROADCASTING = (arithmetic_rules.broadcast, arithmetic_rules.multiply)
+
+Given = list[tuple[Operand, Any]]
+
+
+def bind(kind: OpKind, arguments: Mapping[str, Any]) -> tuple[Operator, list[Tensor]]:
+    """The operator, whose results have no shapes yet, and the constants that were made for it.
+
+    `arguments` has each operand and attribute under its name in lower case, and perhaps
+    `output_type`.
+    """
+    given = _operands(kind, arguments)
+    optional = [operand for operand in kind.inputs if operand.arity == "?"]
+    with_scales = all(arguments[operand.name] is not None for operand in optional)
+    attributes = _attributes(kind, arguments, with_scales)
+    known: dict[str, str | None] = {name: attributes.get(name) for name in kind.columns}
+    if not with_scales:
+        known[optional[0].element] = ABSENT
+    if arguments.get("output_type") is not None:
+        known[kind.outputs[0].element] = values.element_type(arguments["output_type"])
+    types = _types(kind, given, known)
+    if "acc_type" in attributes:
+        attributes["acc_type"] = types["acc_type"]
+    if kind == "rescale":
+        types["any"] = I32 if attributes["scale32"] else I16
+    inputs = _tensors(kind, given, types)
+    outputs = [
+        Tensor(TensorType(types[result.element], None))
+        for result in kind.outputs
+        if with_scales or result.arity != "?"
+    ]
+    made = [tensor for tensor, (_, value) in zip(inputs, given, strict=True) if tensor is not value]
+    return Operator(kind, inputs, outputs, attributes), made
+
+
+def _operands(kind: OpKind, arguments: Mapping[str, Any]) -> Given:
+    given: Given = []
+    for operand in kind.inputs:
+        value = arguments[operand.name.lower()]
+        if operand.arity == "*":
+            given += [(operand, item) for item in listed(operand.name, value)]
+        elif value is not None or operand.arity != "?":
+            given.append((operand, value))
+    return given
+
+
+def listed(name: str, value: Any) -> list[Any]:
+    need(isinstance(value, (list, tuple)), f"{name} must be a list or a tuple")
+    return list(value)
+
+
+def _attributes(kind: OpKind, arguments: Mapping[str, Any], with_scales: bool) -> dict[str, Any]:
+    attributes: dict[str, Any] = {}
+    for attribute in kind.attributes:
+        if attribute is BLOCK_SIZE:
+            attributes[attribute.name] = "BLOCK_SIZE_32" if with_scales else "BLOCK_SIZE_1"
+        elif attribute.type == "DType" and arguments[attribute.name] is not None:
+            attributes[attribute.name] = values.element_type(arguments[attribute.name])
+        else:
+            attributes[attribute.name] = values.plain(arguments[attribute.name])
+    return attributes
+
+
+def _types(kind: OpKind, given: Given, known: dict[str, str | None]) -> dict[str, Any]:
+    """What each word of the signature stands for."""
+    adapting: dict[str, Any] = {}
+    for operand, value in given:
+        if operand.element in known and not operand.constant:
+            adapting.setdefault(operand.element, value)
+            known[operand.element] = known[operand.element] or values.own_type(value)
+    # What is open takes after the first tensor, or failing that after the first value.
+    lead = next(filter(None, map(known.get, adapting)), None)
+    if adapting and lead is None:
+        lead = values.usual_type(values.as_array(next(iter(adapting.values()))))
+    wished = tuple(lead if column.isupper() else None for column in known)
+    chosen = complete(kind, tuple(known.values()), wished)
+    return DTYPES | dict(zip(known, chosen, strict=True))
+
+
+def _tensors(kind: OpKind, given: Given, types: Mapping[str, DType]) -> list[Tensor]:
+    arrays = {i: values.as_array(v) for i, (_, v) in enumerate(given) if not isinstance(v, Tensor)}
+    tensors = [value for _, value in given]
+    rank = 0
+    if arrays and kind.rule in _BROADCASTING:
+        shapes = [arrays[i].shape if i in arrays else t.shape for i, t in enumerate(tensors)]
+        rank = max(len(s or ()) for s, (o, _) in zip(shapes, given, strict=True) if not o.sizes)
+    for index, array in arrays.items():
+        operand, value = given[index]
+        dtype = types[operand.element]
+        if operand.zero_point:
+            dtype = zero_point_type(dtype)
+        elif not operand.constant:
+            dtype = values.own_type(value) or dtype
+        # As in numpy, a value of too low a rank gets leading sizes of 1.
+        missing = (len(operand.sizes) == 1 if operand.sizes else rank) - array.ndim
+        try:
+            tensors[index] = values.constant(array[(None,) * missing + (...,)], dtype)
+        except Refusal as refusal:
+            raise Refusal(f"{operand.name}: {refusal.message}", refusal.help) from None
+    return tensors
