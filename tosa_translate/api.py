@@ -113,9 +113,11 @@ def load(source: Any, **options: Unpack[Keywords]) -> Graph:
     return graph
 
 
-def save(graph: Graph, path: Path, **options: Unpack[Keywords]) -> None:
+def save(
+    graph: Graph, path: Path, *, desc: Path | None = None, **options: Unpack[Keywords]
+) -> None:
     """Checks a graph, and writes it in the format that the suffix names."""
-    translate(graph, path, **options)
+    translate(graph, path, desc=desc, **options)
 
 
 def serialize_pass(output: Path, **options: Unpack[Keywords]) -> Callable[[Any, Any], None]:

@@ -5,9 +5,9 @@ This imports numpy, so the modules on the path of a plain translation import it 
 
 from __future__ import annotations
 
+import importlib
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,7 +19,9 @@ Array = NDArray[Any]
 
 def numpy_dtype(dtype: DType) -> np.dtype[Any]:
     """What callers see. i4 is int8, i48 and shapes are int64, and mxint8 is its int8 code."""
-    scalar: type[np.generic] = getattr(np, dtype.numpy, None) or getattr(ml_dtypes, dtype.numpy)
+    # ml_dtypes takes longer to import than numpy, so only its own types do.
+    home = np if hasattr(np, dtype.numpy) else importlib.import_module("ml_dtypes")
+    scalar: type[np.generic] = getattr(home, dtype.numpy)
     return np.dtype(scalar)
 
 

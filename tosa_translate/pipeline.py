@@ -1,4 +1,4 @@
-"""Any input to a prepared graph, and that to any output. What a job does not need is not imported."""
+"""Any input to a prepared graph, and that to any output. A job imports only what it needs."""
 
 from __future__ import annotations
 

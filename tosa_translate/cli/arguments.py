@@ -1,4 +1,4 @@
-"""The command line of tosa-translate, which also takes those of Arm's tosa-translate and tosa-opt."""
+"""The command line. It also takes those of Arm's tosa-translate and tosa-opt."""
 
 from __future__ import annotations
 
@@ -160,7 +160,7 @@ _BARE_VALUES = {"summary": "text", "verify-diagnostics": "all", "split-input-fil
 
 
 def _in_our_spelling(argv: Sequence[str], parser: Parser) -> list[str]:
-    """LLVM's tools take `-flag` and `--o`, `=true` on a switch, and an optional value only after `=`."""
+    """LLVM's tools take `-flag`, `--o`, `=true` on a switch, and optional values only after `=`."""
     actions = {name.lstrip("-"): a for a in parser._actions for name in a.option_strings}
     words: list[str] = []
     for index, word in enumerate(argv):

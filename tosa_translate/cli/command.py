@@ -47,9 +47,9 @@ class Command:
 
     def load(self, source: Source, options: Options, *, keep_f64: bool = False) -> Model:
         if pipeline.format_of(source).startswith("mlir"):
-            from ..mlir.bindings import skip_dialect_modules
+            from ..mlir.bindings import skip_python_wrappers
 
-            skip_dialect_modules()
+            skip_python_wrappers()
         self.reports.append(Report(grouped=not self.args.verify_diagnostics))
         return pipeline.load(source, options, self.reports[-1], self.progress, keep_f64=keep_f64)
 

@@ -9,7 +9,8 @@ from ..errors import Diagnostic, Place
 from ..source import Source
 
 _COMMENT = re.compile(
-    rb"expected-(error|warning|note|remark)(-re)? *(?:@([+-]\d{1,9}|above|below|unknown))? *\{\{(.*)\}\}"
+    rb"expected-(error|warning|note|remark)(-re)? *"
+    rb"(?:@([+-]\d{1,9}|above|below|unknown))? *\{\{(.*)\}\}"
 )
 
 

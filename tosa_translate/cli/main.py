@@ -32,7 +32,8 @@ def _versions() -> str:
     return (
         f"tosa-translate {__version__}\n"
         f"MLIR bindings: torch-mlir {version('torch-mlir')}\n"
-        "reads: MLIR text and bytecode of LLVM 16 to 24; TOSA 0.80, mid-2024 draft, 1.0, 1.1-draft\n"
+        "reads: MLIR text and bytecode of LLVM 16 to 24\n"
+        "reads: TOSA 0.80, mid-2024 draft, 1.0, 1.1-draft\n"
         f"writes: TOSA {', '.join(VERSIONS)}"
     )
 

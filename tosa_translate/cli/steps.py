@@ -20,6 +20,7 @@ from .pass_syntax import UPSTREAM, Step, steps_of
 
 _FILE, _SCHEMA = "tosa-flatbuffer-filename", "tosa-flatbuffer-schema"
 _RETAIN = "retain-graph-input-output-names"
+_STRICT = "strict-op-spec-alignment"
 _LENIENT = "allow-invalid-op-datatype-combinations"
 
 
@@ -100,13 +101,14 @@ class _Module:
         pipeline.expect_format(self.source, "json" if step.name.endswith("json") else "tosa")
 
     def _validate(self, step: Step) -> None:
-        given = step.options(_LENIENT, "strict-op-spec-alignment", "validate-function-signature")
+        """As in MLIR, the target's profiles and extensions count only when asked for."""
+        given = step.options(_LENIENT, _STRICT, "validate-function-signature")
         options = self.options._replace(validate=not _is_set(given.get(_LENIENT, "")))
         if env := self.target_env or self._as_mlir().reading.target_env:
             target = target_env.target(env)
-            options = options._replace(
-                profiles=target.profiles, extensions=target.extensions, level=target.level
-            )
+            options = options._replace(level=target.level)
+            if _is_set(given.get(_STRICT, "")):
+                options = options._replace(profiles=target.profiles, extensions=target.extensions)
         self._load(options)
 
     def _upstream(self, passes: str) -> None:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import struct
 from collections.abc import Callable
 from functools import cache
+from operator import sub
 from typing import BinaryIO
 
 from ..dtypes import DRAFT, RELEASE
 from ..errors import NOWHERE, Report
 from ..graph import Graph, Operator, Tensor, TensorType
-from ..ops.table import VARIABLE_READ, VARIABLE_WRITE
+from ..ops.table import VARIABLE_READ
 from ..progress import Progress
 from .layout import Layout, attribute_table
 from .packer import GREATEST_FLATBUFFER, Packed, Packer
@@ -74,12 +75,23 @@ def pack(document: Callable[[Packer], Document], size_limit: int = GREATEST_FLAT
     return packed(packed(8).size)  # the tables' size does not depend on the offsets in them
 
 
+class _Names(dict[Tensor, int]):
+    """The handle of each tensor's name, which its table and its operators share."""
+
+    def __init__(self, packer: Packer) -> None:
+        self.packer = packer
+
+    def __missing__(self, tensor: Tensor) -> int:
+        self[tensor] = handle = self.packer.string(tensor.name or "")
+        return handle
+
+
 class _FastPath:
     """Most tables of a long graph are plain tensors and operators. Each is one call of `pack`."""
 
     def __init__(self, packer: Packer, layout: Layout) -> None:
         self.packer, self.layout = packer, layout
-        self.names: dict[Tensor, int] = {}  # the handle of each name, which operators share
+        self.names = _Names(packer)
         self.types: dict[TensorType, tuple[int, int] | None] = {}
         self.attributes: dict[object, int] = {}
 
@@ -92,7 +104,7 @@ class _FastPath:
     def tensors(self, tensors: list[Tensor]) -> Packed:
         packer, names, types, handles = self.packer, self.names, self.types, []
         plain, constant = packer.vtable(16, (4, 8, 12)), packer.vtable(20, (4, 8, 12, 16))
-        pack_plain, pack_constant = struct.Struct("<i4I").pack, struct.Struct("<i5I").pack
+        pack_plain, pack_constant = _words(5), _words(6)
         special, inside, add = self.layout.symbols, packer.weights_at is None, packer.parts.append
         for tensor in tensors:
             known, data = types.get(tensor.type), tensor.data
@@ -119,10 +131,6 @@ class _FastPath:
         packer.tables += len(tensors)
         return Packed(handles)
 
-    def _name(self, tensor: Tensor) -> int:
-        self.names[tensor] = handle = self.packer.string(tensor.name or "")
-        return handle
-
     def _attribute(self, op: Operator, key: object) -> int:
         self.attributes[key] = handle = self.packer.table(op.kind.table, attribute_table(op))
         self.packer.tables -= 1
@@ -131,38 +139,31 @@ class _FastPath:
     def operators(self, operators: list[Operator]) -> Packed:
         packer, names, attributes, handles = self.packer, self.names, self.attributes, []
         vtable, add = packer.vtable(24, (4, 8, 12, 16, 20)), packer.parts.append
-        with_locations, pack = self.layout.with_locations, struct.pack
+        with_locations, name_of = self.layout.with_locations, names.__getitem__
         for op in operators:
             kind, inputs, outputs = op.kind, op.inputs, op.outputs
-            if with_locations or op.regions or kind is VARIABLE_READ or kind is VARIABLE_WRITE:
+            if with_locations or len(outputs) != 1 or op.regions or kind is VARIABLE_READ:
                 handles.append(packer.table("TosaOperator", self.layout.operator(op)))
                 packer.tables -= 2
                 continue
-            key = (kind, id(op.attributes), inputs[0].type.dtype) if kind.attributes else kind
+            key = (kind, id(op.attributes), outputs[0].type.dtype) if kind.attributes else kind
             attribute = attributes.get(key) or self._attribute(op, key)
-            # The table, then its two vectors.
-            used = [names.get(tensor) or self._name(tensor) for tensor in inputs + outputs]
-            count = len(inputs)
-            packer.size = handle = packer.size + 32 + 4 * len(used)
-            at = handle - 24
-            for i, name in enumerate(used):
-                at -= 8 if i == count else 4
-                used[i] = at - name
-            used.insert(count, len(outputs))
-            head = (
-                vtable - handle,
-                kind.opcode,
-                kind.opcode,
-                handle - 12 - attribute,
-                8,
-                8 + 4 * count,
-            )
-            add(pack(_operator_format(len(used)), *head, count, *used))
+            # The table's six words, the vector of inputs, and that of the one output.
+            *used, output = map(name_of, inputs + outputs)
+            count, end, opcode = len(used), packer.size, kind.opcode
+            packer.size = handle = end + 36 + 4 * count
+            offsets = map(sub, range(handle - 28, 0, -4), used)
+            add(_words(9 + count)(
+                vtable - handle, opcode, opcode, handle - 12 - attribute, 8, 8 + 4 * count,
+                count, *offsets,
+                1, end + 4 - output,
+            ))  # fmt: skip
             handles.append(handle)
         packer.tables += 2 * len(operators)
         return Packed(handles)
 
 
 @cache
-def _operator_format(words: int) -> str:
-    return f"<i{6 + words}I"
+def _words(count: int) -> Callable[..., bytes]:
+    """Packs a table: the signed offset of its vtable, then unsigned words."""
+    return struct.Struct(f"<i{count - 1}I").pack

@@ -46,7 +46,7 @@ class Layout:
         return root
 
     def _declared(self, block: Block) -> list[Tensor]:
-        """A variable is declared only where it is touched; else the reference model gives nothing."""
+        """A variable that a block declares and does not touch stops the reference model."""
         declared = block.inputs + [tensor for op in block.operators for tensor in op.outputs]
         if self.symbols:
             accesses = (op for op in block.operators if op.kind in (VARIABLE_READ, VARIABLE_WRITE))
@@ -91,7 +91,7 @@ def attribute_table(op: Operator) -> Document:
     for name, type, *_ in op.kind.attributes:
         value = op.attributes[name]
         if type == "element":
-            value = elements.pack(op.inputs[0].dtype, [value])
+            value = elements.pack(op.outputs[0].dtype, [value])
         elif type == "DType":
             value = value.file_name
         elif type in ENUMERATIONS:

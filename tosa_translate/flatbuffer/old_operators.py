@@ -1,4 +1,4 @@
-"""Gives the operators of old files the attributes of old MLIR, so that the same rules upgrade both."""
+"""Gives old files' operators the attributes of old MLIR, so that the same rules upgrade both."""
 
 from __future__ import annotations
 

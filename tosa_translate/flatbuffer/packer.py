@@ -28,12 +28,12 @@ class Packed(NamedTuple):
 
 class Packer:
     def __init__(self, weights_at: int | None = None) -> None:
-        """With `weights_at`, weights lie outside the flatbuffer, from that offset in the file on."""
+        """With `weights_at`, weights lie outside the flatbuffer, from that offset on."""
         self.schema = current()
         self.weights_at = weights_at
         self.parts: list[bytes] = []
         self.size = 0
-        self.weights: dict[Data, int] = {}  # where each starts, from the end of the tables
+        self.weights: list[tuple[Data, int]] = []  # and its start, from the end of the tables
         self.weights_size = 0
         self.tables = 0
         self._shared: dict[bytes | str, int] = {}
@@ -64,11 +64,11 @@ class Packer:
 
     def weight(self, data: Data) -> int:
         """Where its first byte will lie. Inside the flatbuffer, its length stands before that."""
-        if data not in self.weights:
-            start = self.weights_size + (4 if self.weights_at is None else 0)
-            self.weights[data] = start = start + -start % 8
-            self.weights_size = start + data.nbytes
-        return self.weights[data]
+        start = self.weights_size + (4 if self.weights_at is None else 0)
+        start += -start % 8
+        self.weights.append((data, start))
+        self.weights_size = start + data.nbytes
+        return start
 
     def vtable(self, table_size: int, offsets: Sequence[int]) -> int:
         part = struct.pack(f"<{2 + len(offsets)}H", 4 + 2 * len(offsets), table_size, *offsets)
@@ -147,7 +147,7 @@ class Packer:
         progress.begin("writing", self.weights_size)
         out.write(b"".join(reversed(self.parts)))
         end = 0
-        for data, start in self.weights.items():
+        for data, start in self.weights:
             length = struct.pack("<I", data.nbytes) if self.weights_at is None else b""
             out.write(length.rjust(start - end, b"\0"))
             for chunk in data.chunks():

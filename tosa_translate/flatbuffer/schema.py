@@ -80,7 +80,8 @@ COMMON_TABLES = {
     "Version": "_major:int32=-1 _minor:int32=-1 _patch:int32=-1 _draft:bool=true",
     "TosaTensor": f"name:string shape:[int32] type:DType data:{ALIGNED} variable:bool"
     " is_unranked:bool variable_name:string",
-    "TosaOperator": f"op:Op attribute_type:{TAG} attribute:{UNION} inputs:[string] outputs:[string]",
+    "TosaOperator": f"op:Op attribute_type:{TAG} attribute:{UNION}"
+    " inputs:[string] outputs:[string]",
     "TosaBasicBlock": "name:string operators:[TosaOperator] tensors:[TosaTensor] inputs:[string]"
     " outputs:[string]",
     "TosaRegion": "name:string blocks:[TosaBasicBlock]",

@@ -34,10 +34,10 @@ def type_of(table: Document) -> TensorType:
 
 
 def exact(data: Data, nbytes: int) -> Data:
-    """Arm's translator pads data with zeros to a multiple of 8 bytes."""
+    """Arm's tools pad data with zeros to a multiple of 8 bytes, and no data to 8."""
     if data.nbytes == nbytes:
         return data
-    if not nbytes < data.nbytes <= nbytes + -nbytes % 8:
+    if not nbytes < data.nbytes <= max(8, nbytes + -nbytes % 8):
         raise Refusal(f"its data has {data.nbytes} bytes, and its shape needs {nbytes}")
     return data.map(lambda piece: piece, nbytes)
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import importlib
+import sys
 from typing import Any
 
 # `torch_mlir.ir` has the same classes, but imports numpy, which takes longer than a small model.
@@ -19,9 +21,13 @@ def bare_context() -> Any:
     return context
 
 
-def skip_dialect_modules() -> None:
-    """Stops the bindings from importing their Python wrappers, and with them numpy.
+def skip_python_wrappers() -> None:
+    """Stops the bindings from importing numpy, and a module for each dialect that they meet.
 
     This holds for the whole process, so only the command does it.
     """
     _mlir.globals.dialect_search_modules = []
+    if "numpy" not in sys.modules:
+        sys.modules["numpy"] = None  # type: ignore[assignment]
+        importlib.import_module("torch_mlir.ir")  # which the extension would import by itself
+        del sys.modules["numpy"]

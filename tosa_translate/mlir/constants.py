@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import binascii
+import math
 import re
 from array import array
 from collections.abc import Iterator
@@ -11,33 +12,65 @@ from typing import NamedTuple
 
 from .. import elements
 from ..data import CHUNK, Buffer, Data
-from ..dtypes import BLOCK_LENGTH, BOOL, F32, F64, SCALE, DType
+from ..dtypes import BLOCK_LENGTH, BOOL, F32, F64, INDEX, SCALE, SHAPE, SIGNED_OF, DType
 from ..errors import Refusal, brief
-from ..graph import Shape, TensorType
+from ..graph import Shape, Tensor, TensorType
 from ..limits import MAX_RANK, MAX_SPLAT_BYTES
 from .generic import Generic, Literal
 from .strings import decoded
 
 _READ_AT_ONCE = 1024  # bytes. Rules read small constants, so their faults must be known by then.
+_SHORT = 256  # bytes of input, up to which equal constants are found
+_SHORT_LIST = 1 << 14
 _TO_BOOL = bytes([0] + [1] * 255)
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b"[],"))
+_NO_BRACKETS = bytes.maketrans(b"[]", b"  ")
 _WORDS = {b"true": 1, b"false": 0}
 _EXPORT_AGAIN = "export the model again, with its weights"
 
 
-class Constant(NamedTuple):
+class Unread(NamedTuple):
+    """The attribute that stands for a constant's data."""
+
+    literal: int | None  # None: that of its operation
     type: TensorType
-    data: Data
-    scale_data: Data | None = None
+    scales: str | None  # the list that a block-scaled constant has in its type
 
 
 class Constants:
     def __init__(self, generic: Generic) -> None:
         self.generic, self.source = generic, generic.source
-        self.splat_bytes = 0
+        self._splat_bytes = 0
+        self._read: dict[object, tuple[Data, Data | None]] = {}
 
-    def read(self, literal: Literal, type: TensorType, scales: str | None) -> Constant:
-        """`scales` is the list that a block-scaled constant has in its type."""
+    def fill(self, tensor: Tensor, value: object, origin: int) -> None:
+        """Gives a tensor the data of an attribute. The two types may differ in signedness."""
+        generic, literal = self.generic, None
+        if isinstance(value, Unread) and value.literal is None:
+            literal = generic.literal_of.get(origin)
+        elif isinstance(value, Unread) and (value.literal or 0) < len(generic.literals):
+            literal = generic.literals[value.literal or 0]
+        if literal is None or not isinstance(value, Unread):
+            raise Refusal(
+                f"its value must be a dense tensor, not {brief(value)}", condition="value"
+            )
+        if value.type != tensor.type:
+            tensor.type = _reconciled(value.type, tensor.type)
+        form, start, end, resource = literal
+        content = self.source.content[start:end] if end - start < _SHORT else start
+        key = form, resource, content, value.type, value.scales  # equal constants share their data
+        if (found := self._read.get(key)) is None:
+            found = self._read[key] = self._data(literal, value.type, value.scales)
+        self._splat_bytes += found[0].nbytes if found[0].pattern else 0
+        if self._splat_bytes > MAX_SPLAT_BYTES:
+            self._splat_bytes -= found[0].nbytes
+            message = f"splats expand past the limit of {MAX_SPLAT_BYTES >> 30} GiB"
+            raise Refusal(message, "a file holds each in full; broadcast a small constant instead")
+        tensor.data, tensor.scale_data = found
+
+    def _data(
+        self, literal: Literal, type: TensorType, scales: str | None
+    ) -> tuple[Data, Data | None]:
         dtype, count = type.dtype.element, type.size
         if not dtype.bits:
             raise Refusal(f"TOSA has no type {brief(dtype)}", "convert it before the export")
@@ -51,9 +84,9 @@ class Constants:
             data = self._dense(self._bytes(literal), dtype, count, literal.form == "raw")
         else:
             raise Refusal("its data is not numbers", _EXPORT_AGAIN)
-        if data.nbytes <= _READ_AT_ONCE and data.pattern is None:
+        if data.nbytes <= _READ_AT_ONCE and data.pattern is None and literal.form != "list":
             data = Data.of(data.read())
-        return Constant(type, data, _scales(scales, count) if dtype is not type.dtype else None)
+        return data, _scales(scales, count) if dtype is not type.dtype else None
 
     def _bytes(self, literal: Literal) -> Data:
         start, end = literal.start, literal.end
@@ -85,7 +118,8 @@ class Constants:
             return _packed(stored, dtype, count)
         if stored.nbytes == dtype.nbytes(count):
             return stored
-        message = f"resource '{shown}' has {stored.nbytes} bytes, and its type needs {count * dtype.width}"
+        needed = count * dtype.width
+        message = f"resource '{shown}' has {stored.nbytes} bytes, and its type needs {needed}"
         raise Refusal(message, _EXPORT_AGAIN, "resource length")
 
     def _dense(self, stored: Data, dtype: DType, count: int, in_bytecode: bool) -> Data:
@@ -116,52 +150,67 @@ class Constants:
         raise Refusal(message, _EXPORT_AGAIN, "data length")
 
     def _splat(self, element: bytes, dtype: DType, count: int) -> Data:
-        self.splat_bytes += dtype.nbytes(count)
-        if self.splat_bytes > MAX_SPLAT_BYTES:
-            message = f"splats expand past the limit of {MAX_SPLAT_BYTES >> 30} GiB"
-            raise Refusal(message, "a file holds each in full; broadcast a small constant instead")
-
-        def run_of(length: int) -> bytes:
-            return _packed(Data.of(element * length), dtype, length).read()
-
-        if dtype.bits < 8:
-            return Data.splat(run_of(4), dtype.nbytes(count), run_of(count % 4))
-        return Data.splat(run_of(1), dtype.nbytes(count))
+        if dtype.bits >= 8:
+            return Data.splat(
+                element.translate(_TO_BOOL) if dtype is BOOL else element, dtype.nbytes(count)
+            )
+        whole, last = (_packed(Data.of(element * n), dtype, n).read() for n in (4, count % 4))
+        return Data.splat(whole, dtype.nbytes(count), last)
 
     def _list(self, literal: Literal, dtype: DType, shape: Shape) -> Data:
-        type = TensorType(dtype, shape)
-        pieces = partial(self._pieces, literal)
-        structure = b"".join(piece.translate(None, _NOT_STRUCTURE) for piece in pieces())
-        if not structure and (word := b"".join(pieces()).strip()):
-            return self._splat(_numbers([word.partition(b":")[0]], dtype), dtype, type.size)
-        if type.size == 0 and not structure.strip(b"[],"):
+        count, is_short = math.prod(shape), literal.end - literal.start <= _SHORT_LIST
+        held = [_uncommented(self.source.content[literal.start : literal.end])] if is_short else []
+        structure = b"".join(
+            [p.translate(None, _NOT_STRUCTURE) for p in held or self._pieces(literal)]
+        )
+        if not structure and (word := b"".join(held or self._pieces(literal)).strip()):
+            return self._splat(_list_items(word, dtype), dtype, count)
+        if count == 0 and not structure.strip(b"[],"):
             return Data.of(b"")
-        if not 0 < type.size <= len(structure) or structure != _structure(shape):
-            raise Refusal(f"its list does not have the shape of {brief(type)}", condition="list")
+        if not 0 < count <= len(structure) or structure != _structure(shape):
+            message = f"its list does not have the shape of {brief(TensorType(dtype, shape))}"
+            raise Refusal(message, condition="list")
+        if is_short:
+            return _packed(Data.of(_list_items(held[0], dtype)), dtype, count)
 
         def chunks() -> Iterator[Buffer]:
-            for piece in pieces():
-                if b":" in piece:
-                    piece = re.sub(rb":\s*\w+", b"", piece)  # noqa: PLW2901
-                words = piece.replace(b"[", b" ").replace(b"]", b" ").removesuffix(b",").split(b",")
-                try:
-                    yield _numbers(words, dtype)
-                except Refusal as refusal:
-                    raise self.generic.error(literal.start, refusal.message) from None
+            try:
+                yield from (_list_items(piece, dtype) for piece in self._pieces(literal))
+            except Refusal as refusal:
+                raise self.generic.error(literal.start, refusal.message) from None
 
-        return _packed(Data(type.size * dtype.width, chunks), dtype, type.size)
+        return _packed(Data(count * dtype.width, chunks), dtype, count)
 
     def _pieces(self, literal: Literal) -> Iterator[bytes]:
         """A list's text without comments, cut after commas."""
         held = b""
         for chunk in self.source.chunks(literal.start, literal.end):
-            held = re.sub(rb"//[^\r\n]*[\r\n]", b" ", held + chunk)
+            held = _uncommented(held + chunk)
             comment = held.find(b"//")
             cut = held.rfind(b",", 0, len(held) if comment < 0 else comment) + 1
             if cut:
                 yield held[:cut]
             held = held[cut:]
         yield held
+
+
+def _reconciled(given: TensorType, declared: TensorType) -> TensorType:
+    signless = [SIGNED_OF.get(dtype, dtype) for dtype in (given.dtype, declared.dtype)]
+    same_bits = signless[0] == signless[1] or signless == [INDEX, SHAPE]
+    if not same_bits or declared.shape not in (given.shape, None):
+        message = f"its data is a {brief(given)}, and its type {brief(declared)}"
+        raise Refusal(message, "make the two agree", "data type")
+    return TensorType(declared.dtype, given.shape)
+
+
+def _uncommented(text: bytes) -> bytes:
+    return re.sub(rb"//[^\r\n]*[\r\n]", b" ", text) if b"//" in text else text
+
+
+def _list_items(text: bytes, dtype: DType) -> bytes:
+    """Of a piece of a list. From LLVM 23 each item may have its type."""
+    untyped = re.sub(rb":\s*\w+", b"", text) if b":" in text else text
+    return _numbers(untyped.translate(_NO_BRACKETS).removesuffix(b",").split(b","), dtype)
 
 
 def _structure(shape: Shape) -> bytes:
@@ -213,8 +262,8 @@ def _packed(stored: Data, dtype: DType, count: int) -> Data:
 def _scales(text: str | None, count: int) -> Data:
     if text is None:
         raise Refusal("a block-scaled constant has no scales in its type", _EXPORT_AGAIN)
-    words = [word.partition(b":")[0] for word in text.encode().split(b",")]
-    if len(words) * BLOCK_LENGTH != count:
-        message = f"it has {len(words)} scales for {count} values, not one for each {BLOCK_LENGTH}"
+    scales = _list_items(text.encode(), SCALE)
+    if len(scales) * BLOCK_LENGTH != count:
+        message = f"it has {len(scales)} scales for {count} values, not one for each {BLOCK_LENGTH}"
         raise Refusal(message, _EXPORT_AGAIN, "scales")
-    return Data.of(_numbers(words, SCALE))
+    return Data.of(scales)

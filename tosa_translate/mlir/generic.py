@@ -3,7 +3,8 @@
 Operation N is on line N after the aliases, which is how positions survive. Its name has a `_` in
 front, so that it is nobody's registered operation. Its attributes and properties are one dictionary
 under `a`, and its type is an alias too: models repeat both, and each is then parsed once. The data
-of a constant is `#lifted<N> : type`, and stays in the input file.
+of a constant is `#lifted<N> : type`, and stays in the input file. Without the N, it is the literal
+of the operation's line.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from ..dtypes import MXINT8
 from ..errors import NOWHERE, Origins, Place, TranslationError, brief, failure
 from ..limits import MAX_ALIAS_BYTES, MAX_BRACKET_NESTING
 from ..source import Source
@@ -29,6 +31,10 @@ LOST_BRANCH_INPUTS = (
     "--mlir-print-op-generic, or write it as bytecode"
 )
 
+CONSTANTS = (b"tosa.const", b"tosa.const_shape", b"arith.constant")
+
+_VALUE = re.compile(rb'("?values?"? ?= ?#lifted<)(\d{1,12})>')
+_MXI8 = rb"(%s|[%%#^@][\w$.-]+)|(?:(?<=[\d?*]x)|\b)mxi8\b" % STRING
 _ALIAS = re.compile(rb"[#!][\w$.-]+")
 
 
@@ -51,6 +57,7 @@ class Generic(Origins):
         self.lines: list[bytes] = []
         self.offsets: list[int] = []  # in the source, for each line
         self.literals: list[Literal] = []
+        self.literal_of: dict[int, Literal] = {}  # by line
         self.resources: dict[bytes, Literal] = {}
         self.location_of: Callable[[int], bytes | None] = lambda origin: None
         self.may_have_lost_inputs = False
@@ -58,7 +65,6 @@ class Generic(Origins):
         self._alias_offsets: list[int] = []
         self._expansions: dict[bytes, tuple[int, int]] = {}  # each alias's length and depth
         self._shared: dict[bytes, bytes] = {}
-        self._literal_names: dict[object, bytes] = {}
 
     def define(self, name: bytes, text: bytes, offset: int, *, first: bool = False) -> bytes:
         """Adds an alias, unless it would be too much for MLIR to write out in a message."""
@@ -93,18 +99,24 @@ class Generic(Origins):
         return b'"%s%s"(' % (PREFIX.encode(), name)
 
     def lift(self, literal: Literal) -> bytes:
-        """Short literals that read the same are one."""
-        form, start, end, resource = literal
-        key = (form, resource, self.source.content[start:end]) if end - start < 256 else literal
-        if key not in self._literal_names:
-            self._literal_names[key] = b"#lifted<%d>" % len(self.literals)
-            self.literals.append(literal)
-        return self._literal_names[key]
+        self.literals.append(literal)
+        return b"#lifted<%d>" % (len(self.literals) - 1)
+
+    def without_literal(self, attributes: list[bytes]) -> Literal | None:
+        """Takes the number out of a constant's attribute, so those of one type read the same."""
+        if len(attributes) != 1 or not (match := _VALUE.match(attributes[0])):
+            return None
+        if int(match[2]) >= len(self.literals):
+            return None
+        attributes[0] = match[1] + attributes[0][match.end(2) :]
+        return self.literals[int(match[2])]
 
     def parse(self) -> Any:
         """Hands the text to the bindings, and gives their module."""
         text = b"\n".join(self.aliases + self.lines)
         self.lines = []
+        if b"mxi8" in text:  # the newest builds have it as a builtin type, and the bindings do not
+            text = re.sub(_MXI8, lambda match: match[1] or MXINT8.mlir.encode(), text)
         if not text.isascii():
             text = escape_bytes(rb"[\x80-\xff]", text)
         try:
@@ -118,11 +130,11 @@ class Generic(Origins):
         return line - len(self.aliases) - 1
 
     def _parse_error(self, diagnostic: Any, text: bytes) -> TranslationError:
-        line = getattr(diagnostic.location, "start_line", 0)
+        position = re.search(r":(\d+):(\d+)", str(diagnostic.location))
+        line, column = (int(position[1]), int(position[2]) - 1) if position else (0, 0)
         offsets = self._alias_offsets + self.offsets
         offset = offsets[line - 1] if 0 < line <= len(offsets) else self.source.start
         if self.is_text and line:
-            column = diagnostic.location.start_col - 1
             offset = self._find(text.split(b"\n", line)[line - 1][column : column + 24], offset)
         message = brief(diagnostic.message, 400)
         if self.may_have_lost_inputs and "SSA value" in message:

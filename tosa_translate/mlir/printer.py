@@ -65,7 +65,7 @@ def _attribute(op: Operator, attribute: Attribute) -> str:
         items = ": " + ", ".join(map(str, value)) if value else ""
         return f"array<{'i64' if attribute.length else 'i32'}{items}>"
     if attribute.type == "element":
-        dtype = op.inputs[0].dtype
+        dtype = op.outputs[0].dtype
         return f"{literals.number(dtype, elements.to_bits(dtype, value))} : {dtype.mlir}"
     if attribute.type in ENUMERATIONS:
         return f"#tosa.{ENUMERATIONS[attribute.type].mlir}<{value}>"
@@ -121,9 +121,8 @@ class _Printer:
         if self.style.generic:
             self._write('  "tosa.variable"() <{' + "initial_value = " * variable.is_constant)
         else:
-            self._write(
-                f"  tosa.variable {_symbol(symbol)} {'= ' if variable.data else f': {variable.type}'}"
-            )
+            rest = "= " if variable.is_constant else f": {variable.type}"
+            self._write(f"  tosa.variable {_symbol(symbol)} {rest}")
         if variable.is_constant:
             self._dense(variable)
         if self.style.generic:

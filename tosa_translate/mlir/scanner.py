@@ -20,6 +20,7 @@ KEY = re.compile(rb"[\w$.-]+|" + STRING)
 _SPACE = re.compile(rb"\s*(?://[^\r\n]*\s*)*")
 _PLAIN = re.compile(rb'[^][<>(){}"/]*')
 _WORD = re.compile(rb"[#!@]?-?[\w$.]+(?:(?<=\d[eE])[+-]\d+)?|@?" + STRING)
+_SHORT_LIST = re.compile(rb'<([\[\d-][^>/"]{0,4096})>')
 _LITERAL_BODY = re.compile(rb'[^>/"]{0,%d}' % CHUNK)
 _SIMPLE_TYPE = re.compile(rb"(?:tensor|!tosa\.shape)<[\w?*]*>|\((?:[\w ,!.]*<[\w?*]*>)*\)")
 _FOREIGN = re.compile(rb'(?:->|(?!\bloc\()[^][<>(){}"/\n])*')
@@ -32,7 +33,7 @@ class Scanner:
         self.out, self.source = out, out.source
         self.text = out.source.content
         self.at = out.source.start
-        self._in_data = False
+        self._in_data, self._last_hex = False, (0, 0)
 
     def error(self, message: str, help: str = "", at: int | None = None) -> TranslationError:
         return self.out.error(self.at if at is None else at, message, help)
@@ -168,7 +169,9 @@ class Scanner:
             self.require(QUOTED, "a string")
             return Literal("other")
         start = self.at + 3
-        if (end := self.source.find(b'"', start)) < 0:
+        if self._last_hex[0] != start:  # a constant of a new type is scanned twice
+            self._last_hex = start, self.source.find(b'"', start)
+        if (end := self._last_hex[1]) < 0:
             raise self.error(
                 "this string is never closed", "the file is cut short; export it again"
             )
@@ -176,7 +179,14 @@ class Scanner:
         return Literal("hex", start, end)
 
     def _data(self, word: bytes) -> bytes:
-        """From the `<` after `dense` or `dense_resource`."""
+        literal, type = self.literal(word)
+        return self.out.lift(literal) + type
+
+    def literal(self, word: bytes) -> tuple[Literal, bytes]:
+        """From the `<` after `dense` or `dense_resource`. Also gives a type that stands inside."""
+        if word == b"dense" and (short := _SHORT_LIST.match(self.text, self.at)):
+            self.at = short.end()
+            return Literal("list", *short.span(1)), b""
         self.at += 1
         type = b""
         if word == b"dense_resource":
@@ -189,7 +199,7 @@ class Scanner:
                 self.expect(b":")
             literal = self._list()
         self.expect(b">")
-        return self.out.lift(literal) + type
+        return literal, type
 
     def _type_of_data(self) -> bytes:
         if self._in_data:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from .. import nesting
-from ..dtypes import INDEX, SIGNED_OF, DType
+from ..dtypes import INDEX, DType
 from ..errors import NOWHERE, Refusal, Report, brief
 from ..graph import DYNAMIC, Tensor, TensorType, numbers
 from ..limits import MAX_RANK
-from .constants import Constant
+from .constants import Unread
 from .generic import ATTRIBUTES_KEY, PREFIX, Generic
 from .values import Signature, Values
 
@@ -47,7 +47,7 @@ class Function:
         self.has_body = any(len(block.operations) for r in operation.regions for block in r.blocks)
 
     def port_names(self, side: str) -> list[list[str]]:
-        """For each of the "inputs" or "outputs", the names that the exporter gave, the best first."""
+        """For each of the "inputs" or "outputs", the exporter's names, the best first."""
         types, key = (
             (self.signature.inputs, "arg") if side == "inputs" else (self.signature.results, "res")
         )
@@ -109,7 +109,7 @@ def read_functions(module: Any, generic: Generic, values: Values, report: Report
                 elif name == "func.func":
                     functions.append(_declare_function(operation, attributes, origin, scope))
                 elif name == "tosa.variable":
-                    declare_variable(attributes, scope.variables)
+                    declare_variable(attributes, scope.variables, values)
                 elif name.startswith("tosa."):
                     raise Refusal("it stands outside a function", "put it in a func.func")
                 else:
@@ -133,14 +133,17 @@ def _declare_function(
     return scope.functions[name]
 
 
-def declare_variable(attributes: dict[str, Any], variables: dict[str, Tensor]) -> None:
+def declare_variable(
+    attributes: dict[str, Any], variables: dict[str, Tensor], values: Values
+) -> None:
     """Up to LLVM 20 `type` is the tensor's; then it is the element's, beside `var_shape`."""
     rest = {key: value for key, value in attributes.items() if "." not in key}
     name, type = rest.pop("sym_name", None) or rest.pop("name", None), rest.pop("type", None)
     shape, initial = rest.pop("var_shape", None), rest.pop("initial_value", None)
-    if isinstance(type, DType) and isinstance(shape, Constant) and shape.type.dtype is INDEX:
-        sizes = numbers(Tensor(shape.type, shape.data)) if shape.type.size <= MAX_RANK else None
-        type = None if sizes is None else TensorType(type, tuple(max(n, DYNAMIC) for n in sizes))
+    is_shape = isinstance(shape, Unread) and shape.type.dtype is INDEX
+    if isinstance(type, DType) and is_shape and shape.type.size <= MAX_RANK:
+        values.constants.fill(sizes := Tensor(shape.type), shape, NOWHERE)
+        type = TensorType(type, tuple(max(size, DYNAMIC) for size in numbers(sizes) or ()))
     if not isinstance(name, str) or not isinstance(type, TensorType):
         raise Refusal("it must have a name, a type and a shape")
     if name in variables:
@@ -149,24 +152,7 @@ def declare_variable(attributes: dict[str, Any], variables: dict[str, Tensor]) -
     for key in rest.keys() - {"sym_visibility"}:
         raise Refusal(f"unknown attribute '{brief(key)}'", "remove it")
     if initial is not None:
-        fill(variable, initial)
-
-
-def fill(tensor: Tensor, constant: object) -> None:
-    """Gives a tensor a constant's data. The two types may differ in signedness."""
-    if isinstance(constant, Refusal):
-        raise constant
-    if not isinstance(constant, Constant):
-        raise Refusal(f"its value must be a dense tensor, not {brief(constant)}", condition="value")
-    (dtype, shape), (own_dtype, own_shape) = constant.type, tensor.type
-    if constant.type != tensor.type:
-        same = SIGNED_OF.get(dtype, dtype) == SIGNED_OF.get(own_dtype, own_dtype)
-        same = same or (dtype is INDEX and own_dtype.category == "shape")
-        if not same or own_shape not in (shape, None):
-            message = f"its data is a {brief(constant.type)}, and its type {brief(tensor.type)}"
-            raise Refusal(message, "make the two agree", "data type")
-        tensor.type = TensorType(own_dtype, shape)
-    tensor.data, tensor.scale_data = constant.data, constant.scale_data
+        values.constants.fill(variable, initial, NOWHERE)
 
 
 def choose_entry(functions: list[Function], wanted: str | None, report: Report) -> Function | None:

@@ -6,10 +6,9 @@ import re
 from typing import Any, NamedTuple
 
 from ..dtypes import BLOCK_LENGTH, BLOCK_SCALED, BY_MLIR, SCALE, SHAPE, DType, foreign
-from ..errors import Refusal
 from ..graph import DYNAMIC, TensorType
 from .bindings import ir
-from .constants import Constants
+from .constants import Constants, Unread
 from .generic import Generic
 
 _DEEPEST = 4  # of arrays and dictionaries; nothing that has a meaning for us lies deeper
@@ -35,7 +34,6 @@ class Opaque:
 
 class Values:
     def __init__(self, generic: Generic) -> None:
-        self.generic = generic
         self.constants = Constants(generic)
         self.types: dict[Any, TensorType] = {}
         self._foreign: dict[str, DType] = {}
@@ -70,7 +68,6 @@ class Values:
         return self._foreign.setdefault(spelling, foreign(spelling))
 
     def attribute(self, attribute: Any, depth: int = 0) -> Any:
-        """A constant that cannot be read becomes its Refusal, which matters only if it is used."""
         if isinstance(attribute, (ir.BoolAttr, ir.IntegerAttr, ir.FloatAttr, ir.FlatSymbolRefAttr)):
             return attribute.value
         if isinstance(attribute, ir.StringAttr):
@@ -84,8 +81,8 @@ class Values:
         if isinstance(attribute, ir.ArrayAttr) and depth < _DEEPEST:
             return tuple([self.attribute(item, depth + 1) for item in attribute])
         if isinstance(attribute, ir.DictAttr) and depth < _DEEPEST:
-            entries = (attribute[i] for i in range(len(attribute)))
-            return {entry.name: self.attribute(entry.attr, depth + 1) for entry in entries}
+            names = [attribute[i].name for i in range(len(attribute))]
+            return {name: self.attribute(attribute[name], depth + 1) for name in names}
         return Opaque(attribute)
 
     def _type_attribute(self, type: Any) -> Any:
@@ -97,14 +94,10 @@ class Values:
 
     def _opaque(self, attribute: Any) -> Any:
         dialect, text = attribute.dialect_namespace, attribute.data.decode()
-        if dialect == "lifted" and text.isdigit() and int(text) < len(self.generic.literals):
+        if dialect == "lifted" and re.fullmatch(r"[0-9]{0,12}", text):
             type = self.type(attribute.type)
             scaled = type.dtype.category == "scaled" and _scaled(str(attribute.type.element_type))
-            try:
-                literal = self.generic.literals[int(text)]
-                return self.constants.read(literal, type, scaled[2] if scaled else None)
-            except Refusal as refusal:
-                return refusal
+            return Unread(int(text) if text else None, type, scaled[2] if scaled else None)
         if dialect == "tosa" and (match := re.fullmatch(r"\w+[<\s]\s*([A-Z]\w*)\s*>?", text)):
             return match[1]
         if dialect == "tosa" and (match := re.fullmatch(r"\w+_quant[<\s]([^<>]*)>?", text)):

@@ -1,4 +1,4 @@
-"""Goes over a function through the bindings' generic API, and fills the graph. Calls are inlined."""
+"""Goes over a function by the bindings' generic API, and fills the graph. Calls are inlined."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from ..ops.table import (
 )
 from .bindings import ir
 from .generic import ATTRIBUTES_KEY, LOST_BRANCH_INPUTS, PREFIX, Generic
-from .symbols import Function, attributes_of, declare_variable, fill, name_of, report_foreign
+from .symbols import Function, attributes_of, declare_variable, name_of, report_foreign
 from .values import Values
 
 _TOSA = {**OPS, **RENAMED, FULLY_CONNECTED: FULLY_CONNECTED, DIV_SHAPE: DIV_SHAPE}
@@ -176,7 +176,7 @@ class Walker:
             constant = rest.pop("values" if "values" in rest else "value", None)
             op.attributes = rest or NO_ATTRIBUTES
             try:
-                fill(op.outputs[0], constant)
+                self.values.constants.fill(op.outputs[0], constant, op.origin)
             except Refusal as refusal:
                 self._unreadable[op.outputs[0]] = op.origin, refusal
 
@@ -214,7 +214,9 @@ class Walker:
         elif op.origin not in self._declared:  # up to LLVM 21 it may stand in a function
             self._declared.add(op.origin)
             try:
-                declare_variable(attributes_of(operation, self.values), self.graph.variables)
+                declare_variable(
+                    attributes_of(operation, self.values), self.graph.variables, self.values
+                )
             except Refusal as refusal:
                 self.report.refuse(op.origin, name, refusal)
 

@@ -22,11 +22,16 @@ def broadcast(facts: Facts) -> Shape | None:
     ranked = [shape for shape in shapes if shape is not None]
     detail = "the shapes are " + " and ".join(map(spell, shapes))
     need(len(set(map(len, ranked))) == 1, "the inputs must have one rank", detail)
+    unknown = [(DYNAMIC,) * len(ranked[0])] * (len(ranked) < len(shapes))
+    return _broadcast(ranked + unknown, "along each axis the sizes must be equal or 1", detail)
+
+
+def _broadcast(shapes: list[Shape], condition: str, detail: str) -> Shape:
     result = []
-    for sizes in zip(*ranked, strict=True):
+    for sizes in zip(*shapes, strict=True):
         fixed = set(sizes) - {1, DYNAMIC}
-        need(len(fixed) <= 1, "along each axis the sizes must be equal or 1", detail)
-        result.append(fixed.pop() if fixed else min(sizes) if ranked == shapes else DYNAMIC)
+        need(len(fixed) <= 1, condition, detail)
+        result.append(fixed.pop() if fixed else min(sizes))
     return tuple(result)
 
 
@@ -73,16 +78,36 @@ def fft(facts: Facts) -> None:
     facts.sizes["HALF"] = width if width == DYNAMIC else width // 2 + 1
 
 
-def matmul_transposed(facts: Facts) -> None:
-    batches, given = facts.sizes["N"], facts.sizes["D"]
-    fits = given in (1, batches) or DYNAMIC in (given, batches)
-    need(fits, "B must have one batch, or as many as A", f"they have {given} and {batches}")
+def _product(facts: Facts, a: Shape | None, b: Shape | None) -> Shape | None:
+    """TOSA 1.0 has one batch axis. Arm's tools have any number under the draft, and broadcast."""
+    detail = "the shapes are " + " and ".join(map(spell, facts.shapes[:2]))
+    need(all(s is None or len(s) >= 2 for s in (a, b)), "A and B must have rank 2 or more", detail)
+    if a is None or b is None:
+        return None
+    need(a[-1] == b[-2] or DYNAMIC in (a[-1], b[-2]), "the summed sizes must be equal", detail)
+    rank = max(len(a), len(b))
+    batches = [(1,) * (rank - len(shape)) + shape[:-2] for shape in (a, b)]
+    batch = _broadcast(batches, "along each batch axis the sizes must be equal or 1", detail)
+    if (len(a), len(b)) != (3, 3) or (a[0] != b[0] and DYNAMIC not in (a[0], b[0])):
+        facts.draft_feature = "a rank other than 3, or batches that are not equal,"
+    return (*batch, a[-2], b[-1])
+
+
+def matmul(facts: Facts) -> Shape | None:
+    return _product(facts, facts.shapes[0], facts.shapes[1])
+
+
+def matmul_transposed(facts: Facts) -> Shape | None:
+    a, b = facts.shapes[:2]
+    return _product(facts, a, b and (*b[:-2], *b[:-3:-1]))
 
 
 def matmul_block_scaled(facts: Facts) -> None:
     check_scales(facts.shapes[0], facts.shapes[1], block_size(facts))
     check_scales(facts.shapes[2], facts.shapes[3], block_size(facts))
-    matmul_transposed(facts)
+    batches, given = facts.sizes["N"], facts.sizes["D"]
+    fits = given in (1, batches) or DYNAMIC in (given, batches)
+    need(fits, "B must have one batch, or as many as A", f"they have {given} and {batches}")
 
 
 def cast(facts: Facts) -> Shape | None:

@@ -49,7 +49,7 @@ class Attribute(NamedTuple):
     """`type` says what the graph holds:
 
     int32: int; [int32]: a tuple; bool; DType; string: str; bytes; an enumeration: a choice's name;
-    element: a number of the first operand's type; symbol: a variable's name, which is in no table.
+    element: a number of the result's type; symbol: a variable's name, which is in no table.
     """
 
     name: str

@@ -56,6 +56,7 @@ class Facts:
         self.demands: list[tuple[str, int]] = []  # (a level's limit, how much of it is used)
         self.doubts: list[Refusal] = []  # what is no error, but leaves the result unpredictable
         self.value: Shape | None = None  # of the result, if that is a shape
+        self.draft_feature = ""  # what it does that only the 1.1 draft allows
         self._computed = computed
 
     def values(self, index: int) -> tuple[Any, ...] | None:

@@ -37,6 +37,7 @@ _REDUCE = "input:T[+] -> output:T"
 _ARG_REDUCE = "input:I[+] -> output:O"
 _CONV_REST = "bias:O[BC] input_zp:~I[1]! weight_zp:~W[1]!"
 _CONV2D = f"input:I[N,IH,IW,IC] weight:W[OC,KH,KW,IC] {_CONV_REST} -> output:O[N,OH,OW,OC]"
+_MATMUL = "A:A B:B A_zp:~A[1]! B_zp:~B[1]! -> output:O"
 _POOL = "input:T[N,IH,IW,C] {} -> output:T[N,OH,OW,C]"
 _POOL_ZPS = "input_zp:~T[1]! output_zp:~T[1]!"
 _POOL_SHAPES = "kernel:shape[2]! stride:shape[2]! pad:shape[4]!"
@@ -49,10 +50,13 @@ _MAX_POOL_TYPES = "i8|fp8|float; i16 +EXT-INT16"
 _CONV_TYPES = ("i8 i8|i4 i32 i32; i16 i8 i48 i48; fp8 = f16 f16; f16 f16 f16 f16; float = = f32;"
                "fp8 = f32 f32 +draft")
 _MIXED_CONV_TYPES = (f"{_CONV_TYPES}; fp8|f16|bf16|scaled fp8|f16|bf16|scaled f16 bf16|f32 +draft;"
-                     "fp8|float|scaled fp8|float|scaled f32 f32 +draft")
+                     "fp8|float|scaled fp8|float|scaled f32 f32 +draft;"
+                     "fp8|f16|scaled fp8|f16|scaled f16 f16 +arm;"
+                     "fp8|bf16|scaled fp8|bf16|scaled bf16 bf16|f32 +arm")
 _NUMBERS = "i32|i64|float"
 _MOVED = "bool|int|i64|fp8|float"
-_GATHER_TYPES = "int|fp8|float i32; bool|int i32 +any +draft; bool|int|i64|fp8|float i64"
+_GATHER_TYPES = ("int|fp8|float i32; bool|int i32 +any +draft; bool|int|i64|fp8|float i64;"
+                 "scaled i32|i64 +arm")
 _CAST_TYPES = ("bool int; int bool; i8 i16|i32; i16 i8|i32; i32 i8|i16; int float; float int;"
                "f16|bf16 f32; f32 f16|bf16; float fp8; fp8 float; bool|i32 i64; i64 bool|i32;"
                "bool f32 +draft; f32 bool +draft; fp8|float scaled; scaled fp8|float")
@@ -85,9 +89,9 @@ _ROWS = (
     Op("fft2d", 6, "input_real:T[N,H,W] input_imag:T[N,H,W]"
        " -> output_real:T[N,H,W] output_imag:T[N,H,W]", "f32", arithmetic.fft,
        [flag("inverse"), LOCAL_BOUND], table="FFT2d", needs="EXT-FFT"),
-    Op("matmul", 7, "A:A[N,H,C] B:B[N,C,W] A_zp:~A[1]! B_zp:~B[1]! -> output:O[N,H,W]",
+    Op("matmul", 7, _MATMUL,
        "i8 i8 i32; i16 i16 i48; fp8|f16 = f16; float = f32; fp8 fp8 f16|f32 +draft",
-       table="MatMul"),
+       arithmetic.matmul, table="MatMul"),
     Op("max_pool2d", 8, _POOL.format(""), _MAX_POOL_TYPES, windows.pool, [*_POOL_WINDOW, NAN_MODE]),
     Op("rfft2d", 9, "input_real:T[N,H,W] -> output_real:T[N,H,HALF] output_imag:T[N,H,HALF]", "f32",
        arithmetic.fft, [LOCAL_BOUND], table="RFFT2d", needs="EXT-FFT"),
@@ -231,7 +235,7 @@ _ROWS = (
     Op("row_gather", 99, "values:T[N,K,C] indices:X[N,W] row_count:i32[1]! -> output:T[N,ROWS,C]",
        "bool|i8|i32|i64|fp8|float|scaled i32|i64 +any; i16 i32|i64 +EXT-INT16", layout.row_gather,
        since=DRAFT),
-    Op("matmul_t", 100, "A:A[N,H,C] B:B[D,W,C] A_zp:~A[1]! B_zp:~B[1]! -> output:O[N,H,W]",
+    Op("matmul_t", 100, _MATMUL,
        "i8 i8 i32; i16 i16 i48; f16 f16 f16; fp8|bf16|scaled fp8|f16|bf16|scaled bf16;"
        "f16 fp8|bf16|scaled bf16; fp8|float|scaled fp8|float|scaled f32",
        arithmetic.matmul_transposed, table="MatMulT", since=DRAFT),

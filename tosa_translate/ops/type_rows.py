@@ -7,6 +7,7 @@ that is left out. A row's needs follow from its types; marks give the exceptions
     +EXT-NAME   needs that extension too
     +any        either profile will do
     +draft      new in the 1.1 draft, though its types are not
+    +arm        Arm's tools have it under the draft's stamp, ahead of the specification
     +mx         its values are block-scaled by another operand
     +tolerated  not in the specification, but consumers take it; refused only for a named target
 """
@@ -47,7 +48,7 @@ class Row:
         words = text.split()
         self.marks = [word[1:] for word in words if word[0] == "+"] + common_marks
         self.columns = [_choices(word) for word in words if word[0] != "+"]
-        self.since = DRAFT if "draft" in self.marks else since
+        self.since = DRAFT if "draft" in self.marks or "arm" in self.marks else since
 
     def allows(self, combination: Combination) -> bool:
         return all(

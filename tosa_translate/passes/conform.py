@@ -30,8 +30,8 @@ def conform(graph: Graph, report: Report) -> None:
         if not kind.opcode:
             continue
         key: tuple[object, ...] = kind, id(op.attributes), len(op.inputs), len(op.outputs)
-        if kind.attributes and op.inputs:
-            key += (op.inputs[0].type.dtype,)
+        if kind.attributes and op.outputs:
+            key += (op.outputs[0].type.dtype,)
         try:
             if op.regions or key not in seen:
                 seen[key] = op.attributes, conformed(op)
@@ -71,7 +71,7 @@ def _value(op: Operator, attribute: Attribute, value: Any) -> Any:
     if value is None:
         raise Refusal(f"the attribute '{name}' is missing", "add it, or export the model again")
     if kind == "element" and isinstance(value, (int, float)):
-        return _bound(op.inputs[0].dtype, name, value)
+        return _bound(op.outputs[0].dtype, name, value)
     if kind == "bytes" and isinstance(value, (str, bytes)):
         return value if isinstance(value, bytes) else value.encode(errors="surrogateescape")
     if kind == "[int32]":

@@ -1,4 +1,4 @@
-"""What the rewriting passes share: a walk that applies rules, and the edits that a rule can make."""
+"""What the rewriting passes share: a walk that applies rules, and the edits that they make."""
 
 from __future__ import annotations
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..dtypes import DTYPES, F32, F64, I32, I64, RELEASE, SIGNED_OF
+from ..dtypes import DTYPES, F32, F64, I32, I64, RELEASE, SIGNED_OF, DType
 from ..errors import Report
 from ..graph import Graph
 from ..ops.table import OPS, REINTERPRET
@@ -31,8 +31,7 @@ def prepare(reading: Reading, options: Options, report: Report, *, keep_f64: boo
         upgrade(graph, report)
     conform(graph, report)
     dtypes = {type.dtype for type in all_types(graph)}
-    if options.narrow_f64 or options.narrow_i64:
-        _narrow(graph, options, report)
+    _narrow(graph, options, report, dtypes)
     if not dtypes.isdisjoint(SIGNED_OF):
         from .signless import make_signless
 
@@ -73,13 +72,14 @@ def _remove_casts(graph: Graph, report: Report) -> set[str]:
     return kinds
 
 
-def _narrow(graph: Graph, options: Options, report: Report) -> None:
-    from .narrow import narrow  # on demand, since it imports numpy
-
+def _narrow(graph: Graph, options: Options, report: Report, dtypes: set[DType]) -> None:
     narrower = {F64: F32} if options.narrow_f64 else {}
     narrower |= {I64: I32, DTYPES["ui64"]: DTYPES["ui32"]} if options.narrow_i64 else {}
-    remove_unused(graph)
-    narrow(graph, report, narrower)
+    if not dtypes.isdisjoint(narrower):
+        from .narrow import narrow  # on demand, since it imports numpy
+
+        remove_unused(graph)
+        narrow(graph, report, narrower)
 
 
 def _fix_sizes(reading: Reading, options: Options, report: Report, version: str | None) -> None:

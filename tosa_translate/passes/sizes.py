@@ -46,7 +46,9 @@ def equal_ranks(op: Operator, edit: Edit) -> None:
 
 def exact_windows(op: Operator, edit: Edit) -> None:
     """What no window reaches comes off the trailing pad, and then off the input."""
-    pad, stride = list(op.attributes["pad"]), op.attributes["stride"]
+    if max(stride := op.attributes["stride"]) == 1:
+        return
+    pad = list(op.attributes["pad"])
     rank = len(stride) + 2
     kernel = op.attributes.get("kernel") or _sizes(op.inputs[1], rank)[_KERNEL_AXES[op.kind]]
     dilation = op.attributes.get("dilation", (1, 1))

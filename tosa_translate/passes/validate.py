@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..dtypes import BLOCK_LENGTH, DRAFT, I64, RELEASE, SHAPE
+from ..dtypes import BLOCK_LENGTH, DRAFT, I32, I64, RELEASE, SHAPE
 from ..errors import Refusal, Report
 from ..graph import DYNAMIC, Block, Graph, Operator, Shape, Tensor, TensorType
 from ..ops.attributes import ENUMERATIONS
@@ -103,11 +103,16 @@ class _Validator:
                 found += self._need_version(DRAFT, attribute.name)
         try:
             found += self._of_types(op, facts)
-            facts.check()
         except Refusal as refusal:
-            if any(tensor.dtype is I64 for tensor in op.inputs + op.outputs):
+            if _has_a_row_in_i32(op):
                 refusal.help = f"--narrow-i64 converts i64 to i32; otherwise {_NO_VALIDATE}"
             return [*found, Finding(refusal)]
+        try:
+            facts.check()
+        except Refusal as refusal:
+            return [*found, Finding(refusal)]
+        if facts.draft_feature:
+            found += self._need_version(DRAFT, facts.draft_feature)
         if facts.value is not None:
             self.computed[op.outputs[0]] = facts.value
         if op.regions:
@@ -163,6 +168,21 @@ class _Validator:
                 )
                 found.append(Finding(Refusal(message, "change the model, or --level", limit)))
         return found
+
+
+def _has_a_row_in_i32(op: Operator) -> bool:
+    """Whether the operator has i64 tensors, and TOSA would take its types if they were i32."""
+    if all(tensor.dtype is not I64 for tensor in op.inputs + op.outputs):
+        return False
+    inputs, outputs = (
+        [Tensor(t.type._replace(dtype=I32)) if t.dtype is I64 else t for t in tensors]
+        for tensors in (op.inputs, op.outputs)
+    )
+    try:
+        narrowed = Facts(Operator(op.kind, inputs, outputs, op.attributes), {}).combination()
+    except Refusal:
+        return False
+    return op.kind in ("clamp", "cast") or bool(op.kind.support(narrowed))
 
 
 def _describe(op: Operator, facts: Facts) -> str:

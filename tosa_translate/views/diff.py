@@ -184,7 +184,8 @@ def _details(p: Operator, q: Operator, has_other_sources: bool) -> Iterator[str]
 
 def _data_difference(x: Tensor, y: Tensor) -> str:
     if x.dtype is SHAPE or x.type.size <= 4:
-        return f"the constant is {brief(list(numbers(x) or ()))} against {brief(list(numbers(y) or ()))}"
+        this, that = (brief(list(numbers(tensor) or ())) for tensor in (x, y))
+        return f"the constant is {this} against {that}"
     import numpy as np
 
     from ..packing import unpack

@@ -23,7 +23,7 @@ _INTEGER_TYPE, _FUNCTION, _TENSOR, _ENCODED_TENSOR, _UNRANKED = 0, 2, 13, 14, 18
 _PLAIN_TYPES = {
     1: b"index", 3: b"bf16", 4: b"f16", 5: b"f32", 6: b"f64", 7: b"f80", 8: b"f128", 12: b"none",
     22: b"f8E5M2", 24: b"f8E4M3FN", 29: b"f4E2M1FN", 30: b"f6E2M3FN", 31: b"f6E3M2FN",
-    32: b"f8E8M0FNU",
+    32: b"f8E8M0FNU", 35: b"!tosa.mxint8",
 }
 # fmt: on
 _OTHER_TYPES = {9: b"complex", 10: b"memref", 11: b"memref", 15: b"tuple", 19: b"vector"}
@@ -83,7 +83,9 @@ class Entries:
             else:
                 text = b"%sbytecode.of<%s>" % (sigil, quote(dialect))
             self._depth -= 1
-            if len(text) > 40 and not text.startswith(b'"'):  # it may be used many times over
+            if len(text) > 40 and not text.startswith(
+                (b'"', b"#lifted")
+            ):  # it may be used many times over
                 text = self.out.define(b"%se%d" % (sigil, entry), text, self._starts[entry])
             self._texts[entry] = text
         return self._texts[entry]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ... import nesting
 from ...limits import MAX_REGION_NESTING
 from ...source import Source
-from ..generic import Generic
+from ..generic import CONSTANTS, Generic, Literal
 from ..strings import decoded, quote
 from .container import IR, PROPERTIES, Container, Stream
 from .entries import Entries
@@ -27,7 +27,7 @@ def decode_bytecode(source: Source) -> Generic:
 
 
 class _Scope:
-    """The values that an isolated region numbers from 0. Their names must not clash with outer ones."""
+    """The values that an isolated region numbers from 0. Their names go on from the outer ones."""
 
     def __init__(self, first_name: int) -> None:
         self.first_name = first_name
@@ -41,7 +41,7 @@ class _Decoder:
         self.entries = Entries(container)
         self.properties = Properties(container.section(PROPERTIES), self.entries)
         self.openings = [self.out.opening(quote(name)[1:-1]) for name, _ in container.operations]
-        self.endings: dict[tuple[int, ...], bytes] = {}
+        self.endings: dict[tuple[int, ...], tuple[bytes, Literal | None]] = {}
         self.locations: list[int] = []
         self.depth = 0
 
@@ -58,13 +58,13 @@ class _Decoder:
         number, values, endings = stream.number, scope.values, self.endings
         for _ in range(stream.bounded(count)):
             offsets.append(stream.at)
-            name, mask = stream.index(len(self.openings), "operation"), stream.byte()
+            name, mask = number(), stream.byte()
             locations.append(number())
             attributes = number() if mask & _ATTRIBUTES else -1
             properties = number() if mask & _PROPERTIES else -1
-            results = stream.numbers() if mask & _RESULTS else []
+            results = [number() for _ in range(number())] if mask & _RESULTS else []
             try:
-                operands = [values[i] for i in stream.numbers()] if mask & _OPERANDS else []
+                operands = [values[number()] for _ in range(number())] if mask & _OPERANDS else []
             except KeyError:
                 raise stream.error("an operand is not defined before its use") from None
             if mask & _SUCCESSORS:
@@ -72,7 +72,9 @@ class _Decoder:
             if mask & _USE_ORDERS:
                 _skip_use_orders(stream, len(results))
             key = (name, attributes, properties, len(results), *results, *[t for _, t in operands])
-            ending = endings.get(key) or self._ending(stream, key)
+            ending, literal = endings.get(key) or self._ending(stream, key)
+            if literal:
+                self.out.literal_of[len(lines)] = literal
             names = []
             for type in results:
                 names.append(result := b"%%%d" % (scope.first_name + value))
@@ -87,18 +89,20 @@ class _Decoder:
             else:
                 lines.append(b"%s%s%s)%s" % (start, self.openings[name], uses, ending))
 
-    def _ending(self, stream: Stream, key: tuple[int, ...]) -> bytes:
+    def _ending(self, stream: Stream, key: tuple[int, ...]) -> tuple[bytes, Literal | None]:
         name, attributes, properties, result_count, *indices = key
+        stream.checked(name, len(self.openings), "operation")
         types = [self.entries.type(stream, index) for index in indices]
         results, operands = types[:result_count], types[result_count:]
         pairs = self.entries.dictionary(stream, attributes) if attributes >= 0 else []
+        spelt, registered = self.container.operations[name]
         if properties >= 0:
-            spelt, registered = self.container.operations[name]
             pairs += self.properties.read(
                 stream, properties, decoded(spelt), len(operands), registered
             )
         signature = b"(%s)->(%s)" % (b",".join(operands), b",".join(results))
-        self.endings[key] = self.out.ending(pairs, signature, self.out.offsets[-1])
+        literal = self.out.without_literal(pairs) if spelt in CONSTANTS else None
+        self.endings[key] = self.out.ending(pairs, signature, self.out.offsets[-1]), literal
         return self.endings[key]
 
     def _arguments(self, stream: Stream, scope: _Scope, value: int) -> list[bytes]:

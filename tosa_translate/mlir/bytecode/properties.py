@@ -7,6 +7,7 @@ era it is, but the number of slots and of operands does.
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from ...ops.table import OPS, RENAMED
 from . import entries
@@ -86,6 +87,7 @@ _SLOTS_BY_KIND = {
 _KINDS = {slot: kinds for kinds, slots in _SLOTS_BY_KIND.items() for slot in slots.split()}
 
 
+@lru_cache(maxsize=1024)
 def _layouts(name: str, operands: int) -> list[list[str]] | None:
     """None for an operation that will be reported, whatever its properties are."""
     listed = [layout.rpartition(":") for layout in _LAYOUTS.get(name, ())]

@@ -1,0 +1,51 @@
+"""The benchmark's models. They are written in the syntax that Arm's translator reads."""
+
+import random
+
+IMAGE = "tensor<1x8x8x4xf32>"
+ONE = "tensor<1xf32>"
+
+
+def long_graph(path, count):
+    """Layers of ten operations, each with its own small constant, as exporters write them."""
+    with open(path, "w") as out:
+        out.write(f"func.func @main(%v0: {IMAGE}) -> {IMAGE} {{\n")
+        for name, value, type in (
+            ("zp", "0.0", ONE),
+            ("shift", "0", "tensor<1xi8>"),
+            ("w", "0.25", "tensor<4x1x1x4xf32>"),
+        ):
+            out.write(f"  %{name} = tosa.const values(dense<{value}> : {type}) : () -> {type}\n")
+        unary, binary = f"({IMAGE}) -> {IMAGE}", f"({IMAGE}, {IMAGE}) -> {IMAGE}"
+        for n in range(0, count, 10):
+            v = [f"%v{n + i}" for i in range(11)]
+            out.write(f"""\
+  {v[1]} = tosa.const values(dense<[{n}.0, 0.5, -1.5, 2.0]> : tensor<4xf32>) : () -> tensor<4xf32>
+  {v[2]} = tosa.conv2d {v[0]}, %w, {v[1]}, %zp, %zp pad([0, 0, 0, 0]) stride([1, 1]) \
+dilation([1, 1]) acc_type(f32) : ({IMAGE}, tensor<4x1x1x4xf32>, tensor<4xf32>, {ONE}, {ONE}) -> {IMAGE}
+  {v[3]} = tosa.clamp {v[2]} min_val(0.0 : f32) max_val(6.0 : f32) : {unary}
+  {v[4]} = tosa.sigmoid {v[3]} : {unary}
+  {v[5]} = tosa.mul {v[3]}, {v[4]}, %shift : ({IMAGE}, {IMAGE}, tensor<1xi8>) -> {IMAGE}
+  {v[6]} = tosa.transpose {v[5]} perms([0, 2, 1, 3]) : {unary}
+  {v[7]} = tosa.add {v[6]}, {v[0]} : {binary}
+  {v[8]} = tosa.tanh {v[7]} : {unary}
+  {v[9]} = tosa.sub {v[7]}, {v[8]} : {binary}
+  {v[10]} = tosa.abs {v[9]} : {unary}
+""")
+        out.write(f"  return %v{count} : {IMAGE}\n}}\n")
+
+
+def heavy_graph(path, megabytes):
+    """A chain of matrix products, with 4 MB of random weights each."""
+    row, matrix, count = "tensor<1x1x1000xf32>", "tensor<1x1000x1000xf32>", megabytes // 4
+    numbers = random.Random(0)
+    with open(path, "w") as out:
+        out.write(f"func.func @main(%v0: {row}) -> {row} {{\n")
+        out.write(f"  %zp = tosa.const values(dense<0.0> : {ONE}) : () -> {ONE}\n")
+        for n in range(count):
+            out.write(f'  %w{n} = tosa.const values(dense<"0x')
+            out.writelines(numbers.randbytes(40_000).hex().upper() for _ in range(100))
+            out.write(f'"> : {matrix}) : () -> {matrix}\n')
+            types = f"({row}, {matrix}, {ONE}, {ONE}) -> {row}"
+            out.write(f"  %v{n + 1} = tosa.matmul %v{n}, %w{n}, %zp, %zp : {types}\n")
+        out.write(f"  return %v{count} : {row}\n}}\n")

@@ -1,0 +1,11 @@
+"""A short seeded run of the fuzzer. docs/architecture.md says how to make a long one."""
+
+import fuzzing
+import pytest
+
+
+@pytest.mark.parametrize("kind", ["text", "bytecode", "tosa", "json"])
+def test_mutants_are_translated_or_refused(kind):
+    translated, faults = fuzzing.fuzz(kind, count=600)
+    assert faults == []
+    assert 0 < translated < 600

@@ -1,0 +1,104 @@
+"""Text as people save and type it, and text past the limits."""
+
+import re
+
+import models
+import needs
+import numpy as np
+import pytest
+from tools import ours, run_reference
+
+from tosa_translate import TranslationError, limits, load, translate
+
+OPERATIONS, RESOURCES = models.RICH.split("{-#")
+
+
+def outside_strings(pattern, replacement):
+    def replace(match):
+        return match[0] if match[0].startswith('"') else match.expand(replacement)
+
+    return re.sub(rf'"(?:\\.|[^"\\])*"|{pattern}', replace, OPERATIONS) + "{-#" + RESOURCES
+
+
+VARIANTS = {
+    "crlf": models.RICH.replace("\n", "\r\n"),
+    "cr": "// comment\r" + models.RICH.replace("\n", "\r"),
+    "bom": "\ufeff" + models.RICH,
+    "one line": models.RICH.replace("\n", " "),
+    "a line for each word": outside_strings(" ", "\n"),
+    "tabs": outside_strings(" ", "\t"),
+    "tight": outside_strings(r" *(=|,|:|->) +", r"\1"),
+    "loose": outside_strings(r"([(),\[\]{}])", r" \1 "),
+    "comments": outside_strings(r"([,(\n])", r'\1 // %9 = tosa.abs "é dense<[ {-#\n'),
+    "a comment like a file's identifier": "//  TOSA\n" + models.RICH,
+}
+
+
+@needs.arm
+def test_the_model_of_these_tests_is_right():
+    outputs = run_reference(translate(models.RICH), models.RICH_INPUTS, outputs=2)
+    assert [output.tolist() for output in outputs] == models.RICH_OUTPUTS
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_same_bytes(name):
+    assert VARIANTS[name] != models.RICH
+    assert translate(VARIANTS[name].encode()) == translate(models.RICH)
+
+
+def test_a_path_that_is_not_ascii(tmp_path):
+    (path := tmp_path / "modèle 模型.mlir").write_text(models.RICH)
+    ours(path, "-o", tmp_path / "é.tosa")
+    assert (tmp_path / "é.tosa").read_bytes() == translate(models.RICH)
+
+
+def test_utf_16_is_named():
+    with pytest.raises(TranslationError, match="UTF-16"):
+        translate(models.RICH.encode("utf-16"))
+
+
+def test_a_line_like_an_earlier_one_may_go_on():
+    """The fast path knows the second line from the first."""
+    line = f"= tosa.abs %x : ({models.ROW}) -> {models.ROW}\n"
+    text = models.SIMPLE.replace("  return", f'%a {line}%b {line} loc("far")\n return')
+    assert b'loc("far")' in translate(text, keep_locations=True)
+
+
+def test_regions_nest_deeper_than_python_recurses():
+    depth = limits.MAX_REGION_NESTING - 2
+
+    model = translate(models.nested_branches(depth))
+    for format in "json", "mlir":
+        assert len(load(translate(model, format=format)).main.blocks()) == 1 + 2 * depth
+    assert translate(model, format="dot").count(b"subgraph") == 2 * depth
+
+
+@needs.arm
+def test_nested_branches_compute():
+    inputs = [np.arange(4, dtype=np.float32), np.array(True)]
+    assert run_reference(translate(models.nested_branches(40)), inputs)[0].tolist() == [1, 2, 3, 4]
+
+
+def doubling(first, line):
+    return first + "".join(line.format(i + 1, i) for i in range(60))
+
+
+CALL = f"call @f{{1}}(%x) : ({models.ROW}) -> {models.ROW}\n"
+HEAD = f"(%x: {models.ROW}) -> {models.ROW} {{{{\n"
+PAST_THE_LIMITS = {
+    "regions": models.nested_branches(limits.MAX_REGION_NESTING + 1),
+    "brackets": models.SIMPLE.replace("%x, %c :", f"%x, %c {{a.b = {'[' * 100_000}}} :"),
+    "rank": models.SIMPLE.replace("@main(", f"@main(%u: tensor<{'1x' * 65}f32>, "),
+    "splat": models.SIMPLE.replace("[1.0, -2.0, 0.5, 8.0]", "1.0").replace("<4x", "<99999x99999x"),
+    "aliases": doubling("!t0 = f32\n", "!t{0} = tuple<!t{1}, !t{1}>\n") + models.SIMPLE,
+    "calls": doubling(
+        models.SIMPLE.replace("@main", "private @f0"),
+        f"func.func private @f{{0}}{HEAD}%a = {CALL}%b = {CALL}return %b : {models.ROW}}}}}\n",
+    ).replace("private @f60", "@main"),
+}
+
+
+@pytest.mark.parametrize("name", PAST_THE_LIMITS)
+def test_past_a_limit(name):
+    with pytest.raises(TranslationError, match=r"<text>:\d+:\d+: error: .*limit"):
+        translate(PAST_THE_LIMITS[name])

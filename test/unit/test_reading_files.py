@@ -1,0 +1,251 @@
+""".tosa and JSON as input: edited by hand, of old generations, damaged, and large."""
+
+import io
+import json
+import re
+import struct
+
+import models
+import needs
+import numpy as np
+import pytest
+from tools import ROOT, arm_file, run, run_reference
+
+from tosa_translate import TranslationError, load, translate
+from tosa_translate.errors import Report
+from tosa_translate.flatbuffer import old_schemas
+from tosa_translate.flatbuffer.binary_writer import write_binary
+from tosa_translate.flatbuffer.packer import Packer
+from tosa_translate.progress import Progress
+from tosa_translate.views.diff import differences
+
+MODEL = translate(models.RICH)
+TEXT = translate(models.RICH, format="json").decode()
+FROZEN = ROOT / "test/frozen"
+
+HAND_EDITS = {
+    "bare keys": re.sub(r'"(\w+)":', r"\1:", TEXT),
+    "bare and numeric enums": TEXT.replace('"FP32"', "FP32").replace('"INT32"', "5"),
+    "single quotes": TEXT.replace('"main"', "'m\\x61in'"),
+    "comments": "// a note\n" + TEXT.replace("[\n", "[ /* ] */ // ]\n"),
+    "hex": TEXT.replace(" 254,", " 0xFE,"),
+    "null": TEXT.replace('"regions"', '"compatibility": null, "regions"'),
+    "trailing commas": re.sub(r'([\d"\]}])\n', r"\1,\n", TEXT.rstrip()),
+    "keys in another order": json.dumps(json.loads(TEXT), sort_keys=True),
+    "bom and crlf": "\ufeff" + TEXT.replace("\n", "\r\n"),
+}
+
+
+@pytest.mark.parametrize("name", HAND_EDITS)
+def test_json_as_people_edit_it(name):
+    assert HAND_EDITS[name] != TEXT
+    assert translate(HAND_EDITS[name].encode()) == MODEL
+
+
+def edited(change):
+    document = json.loads(TEXT)
+    change(document, document["regions"][0]["blocks"][0])
+    return json.dumps(document, indent=1)
+
+
+def operator(block, name):
+    return next(op for op in block["operators"] if op["op"] == name)
+
+
+def constant(block):
+    return next(tensor for tensor in block["tensors"] if "data" in tensor)
+
+
+FAULTS = {
+    "is not declared": lambda d, b: operator(b, "SUB")["inputs"].append("nowhere"),
+    "declared twice": lambda d, b: b["tensors"].append(b["tensors"][0]),
+    "produced twice": lambda d, b: b["operators"].append(operator(b, "SUB")),
+    "nothing produces it": lambda d, b: b["operators"].remove(operator(b, "SUB")),
+    "has a cycle": lambda d, b: operator(b, "SUB").update(inputs=["TosaOutput_0"] * 2),
+    "calls itself": lambda d, b: operator(b, "WHILE_LOOP")["attribute"].update(body_graph="main"),
+    "no region 'gone'": lambda d, b: operator(b, "WHILE_LOOP")["attribute"].update(
+        body_graph="gone"
+    ),
+    "its shape needs": lambda d, b: constant(b).update(shape=[2**31 - 1] * 3),
+    "without data": lambda d, b: constant(b).pop("data"),
+    "TOSA 0.70.0, which we do not know": lambda d, b: d["version"].update(_major=0, _minor=70),
+    "TOSA 1.1.0, which we do not know": lambda d, b: d["version"].update(_minor=1),
+    "needs a reader": lambda d, b: d.update(compatibility={"features": 8}),
+    "has no block": lambda d, b: d.update(regions=[]),
+    "2 operands": lambda d, b: operator(b, "CLAMP")["inputs"].append("TosaInput_0"),
+}
+
+
+def packed(document, schema=None):
+    packer, out = Packer(), io.BytesIO()
+    packer.schema = schema or packer.schema
+    packer.finish(document)
+    packer.write(out, Progress())
+    return out.getvalue()
+
+
+@pytest.mark.parametrize("message", FAULTS)
+def test_a_faulty_graph(message):
+    text = edited(FAULTS[message])
+    for source in text, packed(json.loads(text)):
+        with pytest.raises(TranslationError, match=rf":\d+:\d+: error: .*{message}"):
+            load(source)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"shape"', '"sizes"', "no field 'sizes'"),
+        (" 254,", " -2,", "no valid list of bytes"),
+        ('"FP32"', '"FP33"', "no valid DType"),
+        ('"attribute_type": "SubAttribute",', "", "no attribute_type"),
+        ('"op": "SUB",', '"op": "SUB"', "expected ','"),
+        ('"op": "SUB",', '"op": "SUB", op: ADD,', "there twice"),
+    ],
+)
+def test_faulty_json_is_located(old, new, message):
+    with pytest.raises(TranslationError, match=message) as caught:
+        load(TEXT.replace(old, new, 1))
+    assert abs(caught.value.diagnostics[0].line - TEXT[: TEXT.index(old)].count("\n")) < 12
+
+
+@pytest.mark.parametrize("wrong", ["256", "1000", "1 1", ""])
+def test_a_long_list_of_bytes_is_checked_too(wrong):
+    text = translate(models.with_weights(np.zeros(30_000)), format="json").decode()
+    with pytest.raises(TranslationError, match="from 0 to 255"):
+        translate(text.replace(",  0,", f",{wrong},", 1))
+
+
+def test_operators_out_of_order_are_sorted():
+    graph = load(edited(lambda d, block: block["operators"].reverse()))
+    made = set(graph.inputs)
+    for op in graph.operators:
+        assert made.issuperset(op.inputs)
+        made.update(op.outputs)
+    assert len(graph.operators) == len(load(MODEL).operators)
+
+
+def test_every_truncation_is_refused():
+    for length in range(0, len(MODEL) - 8, 3):
+        with pytest.raises(TranslationError):
+            translate(MODEL[:length])
+
+
+def test_a_length_is_not_trusted():
+    at = MODEL.index(b"main\0") - 4
+    with pytest.raises(TranslationError, match="past the end"):
+        load(MODEL[:at] + struct.pack("<I", 2**32 - 1) + MODEL[at + 4 :])
+
+
+NAME = 'a "quoted\\ name\n%0 = é模😀'
+
+
+def test_names_stay_text():
+    graph = load(MODEL)
+    graph.inputs[0].name = graph.operators[-1].outputs[0].name = NAME
+    graph.variables = {NAME: graph.variables.popitem()[1]}
+    for op in graph.walk():
+        if op.kind == "variable_read":
+            op.attributes = {"name": NAME}
+    for format in "tosa", "json", "mlir", "mlirbc":
+        again = load(translate(graph, format=format), retain_names=True)
+        assert (again.inputs[0].name, list(again.variables)) == (NAME, [NAME])
+    assert r'label="a \"quoted\\ name\\n%0 = é模😀"' in translate(graph, format="dot").decode()
+
+
+def old_file(version, operators, tensors):
+    """A file of i8 tensors with the input a and the output z."""
+    block = {"name": "main", "operators": operators, "inputs": ["a"], "outputs": ["z"]}
+    block["tensors"] = [{"name": n, "shape": s, "type": "INT8"} for n, s in tensors.items()]
+    stamp = dict(zip(("_major", "_minor", "_patch", "_draft"), version, strict=True))
+    return {"version": stamp, "regions": [{"name": "main", "blocks": [block]}]}
+
+
+def old_operator(name, inputs, output, **fields):
+    tag = f"{name.capitalize()}Attribute"
+    return {
+        "op": name,
+        "attribute_type": tag,
+        "attribute": fields,
+        "inputs": inputs,
+        "outputs": [output],
+    }
+
+
+NEGATE = old_operator("NEGATE", ["a"], "b", input1_zp=3, output_zp=-1)
+OLD_FILES = {
+    "0.80": (
+        old_schemas.V0_80,
+        old_file(
+            (0, 80, 1, False),
+            [NEGATE, old_operator("PAD", ["b"], "z", padding=[1, 0], pad_const_int=7)],
+            {"a": [2], "b": [2], "z": [3]},
+        ),
+        [7, -8, 12],
+    ),
+    "mid-2024": (
+        old_schemas.MID_2024,
+        old_file(
+            (1, 1, 0, True),
+            [NEGATE, old_operator("CLAMP", ["b"], "z", min_val=[251], max_val=[100])],
+            {"a": [2], "b": [2], "z": [2]},
+        ),
+        [-5, 12],
+    ),
+}
+
+
+@needs.arm
+@pytest.mark.parametrize("generation", OLD_FILES)
+def test_an_old_generation_as_binary_and_json(generation):
+    schema, document, expected = OLD_FILES[generation]
+    graph = load(packed(document, schema))
+    assert translate(json.dumps(document)) == translate(graph)
+    graph.inputs[0].name = graph.outputs[0].name = None
+    assert run_reference(translate(graph), [np.array([10, -10], np.int8)])[0].tolist() == expected
+
+
+def test_a_layout_between_generations():
+    negate = NEGATE | {"inputs": ["a", "a", "a"], "outputs": ["z"]}
+    document = old_file((1, 1, 0, True), [negate], {"a": [1], "z": [1]})
+    with pytest.raises(TranslationError, match="fits no known layout"):
+        load(packed(document, old_schemas.MID_2024))
+
+
+@needs.arm
+def test_weights_outside_the_flatbuffer(tmp_path):
+    report = Report()
+    with open(path := tmp_path / "m.tosa", "wb") as out:
+        write_binary(load(MODEL), out, report, Progress(), size_limit=1000)
+    assert "Vela cannot read" in report.diagnostics[0].message
+    run(
+        arm_file("flatc"),
+        "-t",
+        "--strict-json",
+        "--raw-binary",
+        arm_file("tosa.fbs"),
+        "--",
+        path,
+        cwd=tmp_path,
+    )
+    tensors = json.loads((tmp_path / "m.json").read_text())["regions"][0]["blocks"][0]["tensors"]
+    assert any("offset" in tensor for tensor in tensors)
+    assert not any("data" in tensor for tensor in tensors)
+    outputs = run_reference(path, models.RICH_INPUTS, outputs=2)
+    assert [output.tolist() for output in outputs] == models.RICH_OUTPUTS
+    assert translate(path, tosa_version="1.0") == MODEL
+
+
+@pytest.mark.parametrize(
+    "path",
+    sorted(FROZEN.glob("*/*.tosa")) + sorted(FROZEN.glob("*/*.json")),
+    ids=lambda p: f"{p.parent.name}/{p.name}",
+)
+def test_what_earlier_versions_wrote_still_reads(path):
+    """These files are never written again. Each folder has the MLIR that they were made from."""
+
+    stored, source = load(path), load(path.with_suffix(".mlir"))
+    assert differences(stored, source) == []
+    assert [t.name for t in stored.inputs + stored.outputs] == [
+        t.name for t in source.inputs + source.outputs
+    ]
