@@ -12,6 +12,7 @@ import re
 import resource
 import sys
 import warnings
+from functools import cache
 from pathlib import Path
 
 from tools import ROOT, run
@@ -50,21 +51,31 @@ def seeds(kind):
     return [translate(graph, format=kind) for graph in graphs]
 
 
+@cache
+def tokens_of(content):
+    return TOKEN.findall(content)
+
+
 def mutate_tokens(content, other, dice):
-    tokens, foreign = TOKEN.findall(content), TOKEN.findall(other)
+    tokens, foreign = list(tokens_of(content)), tokens_of(other)
     for _ in range(dice.choice([1, 1, 1, 2, 4])):
         at, choice = dice.randrange(len(tokens)), dice.random()
+        at -= at > 0 and tokens[at].isspace() and dice.random() < 0.9
         if choice < 0.5:  # something of the same sort gets furthest
-            sort = re.sub(rb"\d", b"0", tokens[at][:1])
-            alike = [t for t in tokens + foreign if re.sub(rb"\d", b"0", t[:1]) == sort]
-            tokens[at] = dice.choice(NUMBERS if sort == b"0" and choice < 0.3 else alike)
+            sample = dice.choices(dice.choice([tokens, foreign]), k=60)
+            alike = [t for t in sample if t[:1] == tokens[at][:1] and t != tokens[at]] or sample
+            tokens[at] = dice.choice(
+                NUMBERS if tokens[at][:1].isdigit() and choice < 0.3 else alike
+            )
         elif choice < 0.65:
             tokens[at] = b""
         elif choice < 0.8:
             start = dice.randrange(len(foreign))
             tokens[at:at] = foreign[start : start + dice.choice([1, 2, 8, 40])]
         elif choice < 0.9:
-            tokens[at] += dice.choice([b" ", b"\n", b"// x\n", b"\r\n", bytes([dice.randrange(256)])])
+            tokens[at] += dice.choice(
+                [b" ", b"\n", b"// x\n", b"\r\n", bytes([dice.randrange(256)])]
+            )
         else:
             tokens[at : at + dice.choice([2, 5, 30, 10**6])] = [b" "]
     return b"".join(tokens)
@@ -85,18 +96,18 @@ def mutate_bytes(content, other, dice):
     return bytes(mutant)
 
 
-def exercise(content, mlir_opt):
+def exercise(content, format, mlir_opt):
     """Whether it was translated. What we write, we must read back as the same model."""
     try:
         graph = load(content)
         if not is_small(graph):
             return True
-        forms = [translate(graph, format=format) for format in ("tosa", "json", "mlir", "dot")]
+        written = translate(graph, format=format)
     except TranslationError as error:
         assert len(str(error)) < 100_000
         assert all(diagnostic.line is not None for diagnostic in error.diagnostics)
         return False
-    assert not differences(graph, load(forms[0]))
+    assert format == "dot" or not differences(graph, load(written))
     if mlir_opt:
         theirs = run(mlir_opt, "--mlir-print-op-generic", input=content, check=False)
         assert theirs.returncode or not differences(graph, load(theirs.stdout))
@@ -117,7 +128,9 @@ def fuzz(kind, count, seed=0, mlir_opt=None, keep=None):
             if keep:
                 keep(content)
             try:
-                translated += exercise(content, mlir_opt)
+                translated += exercise(
+                    content, dice.choice(["tosa", "json", "mlir", "dot"]), mlir_opt
+                )
             except Exception as fault:
                 faults.append((fault, content))
     return translated, faults
@@ -139,7 +152,9 @@ def main(kind, count, seed="0", mlir_opt=None):
         while trace.tb_next:
             trace = trace.tb_next
         Path(name := f"{kind}-{seed}-fault-{index}").write_bytes(content)
-        print(f"{name}: {Path(trace.tb_frame.f_code.co_filename).name}:{trace.tb_lineno}: {fault!r:.200}")
+        print(
+            f"{name}: {Path(trace.tb_frame.f_code.co_filename).name}:{trace.tb_lineno}: {fault!r:.200}"
+        )
     print(f"{kind}: {count} inputs, {translated} translated, {len(faults)} faults")
     return bool(faults)
 

@@ -59,15 +59,20 @@ def with_weights(values, spelling="hex"):
     literal = {
         "hex": f'dense<"0x{hex}">',
         "resource": "dense_resource<w>",
-        "list": f"dense<[{', '.join(f'{value:.9e}' for value in values)}]>" if spelling == "list" else "",
+        "list": f"dense<[{', '.join(f'{value:.9e}' for value in values)}]>"
+        if spelling == "list"
+        else "",
     }[spelling]
     resources = f'{{-# dialect_resources: {{ builtin: {{ w: "0x04000000{hex}" }} }} #-}}\n'
-    return f"""\
+    return (
+        f"""\
 func.func @main() -> {type} {{
   %w = "tosa.const"() <{{values = {literal} : {type}}}> : () -> {type}
   return %w : {type}
 }}
-""" + resources * (spelling == "resource")
+"""
+        + resources * (spelling == "resource")
+    )
 
 
 def nested_branches(depth):

@@ -180,7 +180,7 @@ class _Linker:
         dtype, count = tensor.dtype, tensor.type.size
         if not tensor.type.is_static:
             raise Refusal("it has data, but no fixed shape")
-        if dtype.category == "scaled" and count % BLOCK_LENGTH:
+        if dtype.category == "scaled" and (tensor.shape or (1,))[-1] % BLOCK_LENGTH:
             raise Refusal(f"its last size must be a multiple of {BLOCK_LENGTH}")
         if self.schema is V0_80 and (stored := old_operators.STORED_AS_IN_0_80.get(dtype)):
             data = old_operators.narrowed_from_0_80(exact(data, stored.nbytes(count)), dtype, count)

@@ -71,6 +71,9 @@ def dense(tensor: Tensor) -> Iterator[Buffer]:
         yield number(
             dtype, _codes(next(iter(stored.chunks()))[: dtype.width], dtype.width)[0]
         ).encode()
+    elif count > _LONGEST_LIST and dtype is BOOL:  # each era has its own hex for bools
+        words = (_byte_words(BOOL)[code] for chunk in stored.chunks() for code in chunk)
+        yield from _nested(words, type.shape or ())
     elif count > _LONGEST_LIST:
         yield b'"0x'
         yield from map(binascii.b2a_hex, stored.chunks())

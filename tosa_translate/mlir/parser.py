@@ -28,6 +28,7 @@ _PRINTED_CONSTANT_END = re.compile(_LINE_END)
 _NUMBER = re.compile(rb"\d{1,9}")
 _ALIAS = re.compile(rb"[#!][\w$.-]+")
 _LABEL = re.compile(rb"\^[\w$.-]+")
+_MOST_FOREIGN_RESULTS = 1024
 _NO_TYPES = b"() -> ()"
 
 
@@ -267,7 +268,7 @@ class Parser(Scanner):
 
     def leave_untyped(self, op: Pending) -> None:
         """Its results get their types from their uses."""
-        types = [b"none"] * min(sum(count for _, count in op.results), 1 << 16)
+        types = [b"none"] * min(sum(count for _, count in op.results), _MOST_FOREIGN_RESULTS)
         op.signature, index = b"() -> (%s)" % b",".join(types), 0
         self._learn_types(op)
         for name, count in op.results:

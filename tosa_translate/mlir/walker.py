@@ -151,7 +151,10 @@ class Walker:
             if not inputs or not kind.opcode:
                 self._special(op)
             if len(operation.regions):
+                for value in operation.results:  # its regions cannot use them
+                    del tensors[value]
                 yield self._regions(function, cursor, operation, op)
+                tensors.update(zip(operation.results, outputs, strict=True))
             append(op)
 
     def _convert(self, key: Any) -> Attributes:

@@ -13,6 +13,8 @@ from ..graph import Block, Graph, Operator, Shape, Tensor, TensorType
 from ..ops.kinds import OpKind
 from ..ops.table import BROKEN, CONST, CONST_SHAPE, OPS
 
+_SMALL = 256  # bytes
+
 
 class Edit:
     """The block being rebuilt. `op` is the operator that the rules are looking at."""
@@ -23,15 +25,21 @@ class Edit:
         self.operators: list[Operator] = []
         self.following: list[Operator] = []
         self._constants: dict[tuple[TensorType, bytes], Tensor] = {}
+        self._looked_at = 0
 
     def constant(self, dtype: DType, values: Sequence[float], shape: Shape | None = None) -> Tensor:
-        """Equal constants of one block are one tensor."""
+        """An equal constant that the block has already serves again."""
         if not dtype.bits:
             raise Refusal(f"TOSA has no type {dtype}")
         key = (
             TensorType(dtype, (len(values),) if shape is None else shape),
             elements.pack(dtype, values),
         )
+        for op in self.operators[self._looked_at :]:
+            for tensor in op.outputs:
+                if tensor.data and tensor.data.nbytes <= _SMALL and not tensor.scale_data:
+                    self._constants.setdefault((tensor.type, tensor.data.read()), tensor)
+        self._looked_at = len(self.operators)
         if key not in self._constants:
             self._constants[key] = tensor = Tensor(key[0], Data.of(key[1]))
             self.operators.append(constant_operator(tensor, self.op.origin))

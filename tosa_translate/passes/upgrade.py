@@ -6,10 +6,11 @@ version. Each is exact, and leaves an operator that is already current alone.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from .. import elements
-from ..dtypes import BF16, F16, F32, F64, FP8E4M3, FP8E5M2, I8, I16, I32, I48, SHAPE
+from ..dtypes import BF16, F16, F32, F64, FP8E4M3, FP8E5M2, I8, I16, I32, I48, SHAPE, DType
 from ..errors import Refusal, Report, brief
 from ..graph import DYNAMIC, Graph, Operator, Tensor, TensorType, numbers
 from ..ops.table import DIV_SHAPE, FULLY_CONNECTED, OPS, REINTERPRET
@@ -52,6 +53,16 @@ def _take(op: Operator, name: str, kind: type | tuple[type, ...], default: Any =
     return value
 
 
+def _exact(
+    edit: Edit, name: str, dtype: DType, values: Sequence[float], *, unsigned: bool = False
+) -> Tensor:
+    """A constant. Only an unsigned number is stored by its bits; another must fit as it is."""
+    for value in values if dtype.category == "int" and not unsigned else ():
+        if not dtype.range[0] <= value <= dtype.range[1]:
+            raise Refusal(f"its {name} {value} does not fit {dtype}", "correct the model", name)
+    return edit.constant(dtype, values)
+
+
 def _constant_integers(tensor: Tensor, what: str, becomes: str) -> tuple[int, ...]:
     usable = tensor.dtype.category == "int" and tensor.type.size <= _MOST_PARAMETERS
     if not usable or (values := numbers(tensor)) is None:
@@ -72,7 +83,12 @@ def zero_points(op: Operator, edit: Edit) -> None:
         owners = op.inputs + op.outputs
         for names, owner in wanted:
             name = next((name for name in names if name in op.attributes), names[0])
-            op.inputs = [*op.inputs, edit.constant(owners[owner].dtype, [_take(op, name, int, 0)])]
+            unsigned = op.attributes.get(name.replace("_zp", "_unsigned")) is True
+            value = [_take(op, name, int, 0)]
+            op.inputs = [
+                *op.inputs,
+                _exact(edit, name, owners[owner].dtype, value, unsigned=unsigned),
+            ]
 
 
 def accumulator(op: Operator, edit: Edit) -> None:
@@ -138,14 +154,14 @@ def pad_value(op: Operator, edit: Edit) -> None:
     """A pad value that is given stands as it is. Without one, the value is the zero point."""
     if _has(op, 2):
         value = _take(op, "pad_const", (int, float), _take(op, "input_zp", int, 0))
-        op.inputs = [*op.inputs, edit.constant(op.inputs[0].dtype, [value])]
+        op.inputs = [*op.inputs, _exact(edit, "pad value", op.inputs[0].dtype, [value])]
     elif "input_zp" in op.attributes:
         set_attributes(op, "input_zp")
 
 
 def mul_shift(op: Operator, edit: Edit) -> None:
     if len(op.inputs) == 2:
-        op.inputs = [*op.inputs, edit.constant(I8, [_take(op, "shift", int, 0)])]
+        op.inputs = [*op.inputs, _exact(edit, "shift", I8, [_take(op, "shift", int, 0)])]
 
 
 def scalar_operand(op: Operator, edit: Edit) -> None:
@@ -162,7 +178,10 @@ def permutation(op: Operator, edit: Edit) -> None:
 
 def table_operand(op: Operator, edit: Edit) -> None:
     if _has(op, 1) and "table" in op.attributes:
-        op.inputs = [*op.inputs, edit.constant(op.inputs[0].dtype, _take(op, "table", tuple))]
+        op.inputs = [
+            *op.inputs,
+            _exact(edit, "entry", op.inputs[0].dtype, _take(op, "table", tuple)),
+        ]
 
 
 def rescale_parameters(op: Operator, edit: Edit) -> None:
@@ -177,7 +196,11 @@ def rescale_parameters(op: Operator, edit: Edit) -> None:
     multipliers = [0 if shift > 62 else m for m, shift in zip(multipliers, shifts, strict=True)]
     dtype = I32 if op.attributes.get("scale32") else I16
     shifts = [min(shift, 62) for shift in shifts]
-    op.inputs = [*op.inputs, edit.constant(dtype, multipliers), edit.constant(I8, shifts)]
+    op.inputs = [
+        *op.inputs,
+        _exact(edit, "multiplier", dtype, multipliers),
+        _exact(edit, "shift", I8, shifts),
+    ]
 
 
 def rescale_modes(op: Operator, edit: Edit) -> None:
