@@ -1,4 +1,4 @@
-"""%list INPUT [FLAGS]: translates each part of INPUT to JSON, and prints that a line to an operator.
+"""%list INPUT [FLAGS]: translates each part of INPUT to JSON, and prints a line to an operator.
 
     version 1.0.0
     main(TosaInput_0: INT32[2]) -> (TosaOutput_0)
@@ -7,7 +7,7 @@
     end
 
 A constant operand is shown by its values. The constants and variables follow the operators, with
-their bytes. Nothing here comes from the package, so a fault in its writer cannot hide in its reader.
+their bytes. Nothing here is the package's, so a fault of its writer cannot hide in its reader.
 """
 
 import json

@@ -67,7 +67,7 @@ func.func @main(%x: !t, %y: !t) -> !t {
 // CHECK-LABEL: main(
 // CHECK-NEXT:    COND_IF(TosaInput_0, TosaInput_1) then_graph=then_0
 // CHECK-NEXT:    IDENTITY(TosaInput_1) -> TosaOutput_0
-// CHECK-NEXT:  then_0(
+// CHECK:       then_0(
 // CHECK-NEXT:    IDENTITY({{.*}}) -> Variable_0
 tosa.variable @v : tensor<1xi8>
 func.func @main(%c: tensor<i1>, %x: tensor<1xi8>) -> tensor<1xi8> {

@@ -46,7 +46,7 @@ func.func @main(%x: tensor<2xi32>) {
 // -----
 
 func.func @main(%x: tensor<2xi32>) {
-  // CHECK: :[[@LINE+1]]:{{41|43}}: error: undefined symbol alias id 't'
+  // CHECK: :[[@LINE+1]]:41: error: undefined symbol alias id 't'
   %0 = tosa.abs %x : (tensor<2xi32>) -> !t
   return
 }

@@ -91,3 +91,16 @@ func.func @broadcast(%x: tensor<?x?x?x?xf32>, %y: tensor<5x1x1x1x1xf32>) -> tens
   %0 = tosa.add %x, %y : (tensor<?x?x?x?xf32>, tensor<5x1x1x1x1xf32>) -> tensor<5x?x?x?x?xf32>
   return %0 : tensor<5x?x?x?x?xf32>
 }
+
+// -----
+
+// What is read from a variable has its shape.
+// CHECK-LABEL: version
+// CHECK: ADD({{.*}} -> TosaOutput_0: FP32[2, 6, 6, 3]
+!t = tensor<?x6x6x3xf32>
+tosa.variable @v : tensor<1x6x6x3xf32>
+func.func @variable(%x: !t) -> !t {
+  %0 = tosa.variable_read @v : !t
+  %1 = tosa.add %x, %0 : (!t, !t) -> !t
+  return %1 : !t
+}

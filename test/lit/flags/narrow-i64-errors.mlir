@@ -28,3 +28,15 @@ func.func @main() -> tensor<1xi64> {
   %0 = tosa.variable_read @v : tensor<1xi64>
   return %0 : tensor<1xi64>
 }
+
+// -----
+
+// Where both operands are past the range, so is the result.
+!l = tensor<2xi64>
+func.func @main() -> !l {
+  // expected-error @+1 {{the constant 5000000000 does not fit i32}}
+  %big = arith.constant dense<5000000000> : !l
+  %0 = tosa.identity %big : (!l) -> !l
+  %1 = tosa.minimum %0, %0 : (!l, !l) -> !l
+  return %1 : !l
+}

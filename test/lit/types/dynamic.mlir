@@ -13,3 +13,12 @@ func.func @main(%x: tensor<?x3xf32>, %scalar: tensor<f32>, %any: tensor<*xf32>) 
   %1 = tosa.add %any, %x : (tensor<*xf32>, tensor<?x3xf32>) -> tensor<*xf32>
   return %0, %1 : tensor<?xf32>, tensor<*xf32>
 }
+
+// -----
+
+// A constant has the shape of its data.
+// CHECK: const TosaOutput_0: FP32[2]
+func.func @main() -> tensor<*xf32> {
+  %0 = "tosa.const"() {value = dense<1.0> : tensor<2xf32>} : () -> tensor<*xf32>
+  return %0 : tensor<*xf32>
+}

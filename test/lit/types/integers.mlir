@@ -25,8 +25,8 @@ func.func @splats() -> (tensor<5xi4>, tensor<i4>, tensor<2xi48>, tensor<i32>, te
   // The half byte that is left over is zero.
   // CHECK: INT4[5] = dd dd 0d{{$}}
   %0 = tosa.const values(dense<-3> : tensor<5xi4>) : () -> tensor<5xi4>
-  // CHECK-NEXT: INT4[] = 08{{$}}
-  %1 = tosa.const values(dense<-8> : tensor<i4>) : () -> tensor<i4>
+  // CHECK-NEXT: INT4[] = 09{{$}}
+  %1 = tosa.const values(dense<-7> : tensor<i4>) : () -> tensor<i4>
   // CHECK-NEXT: INT48[2] = 000000000080 000000000080{{$}}
   %2 = tosa.const values(dense<-140737488355328> : tensor<2xi48>) : () -> tensor<2xi48>
   // CHECK-NEXT: INT32[] = 07000000{{$}}

@@ -1,10 +1,10 @@
 // Operators on unsigned types give the bits that unsigned arithmetic would.
 // REQUIRES: arm
-// RUN: tosa-translate %s -o %t.tosa && %evaluate %t.tosa 11 | FileCheck %s
+// RUN: tosa-translate %s -o %t.tosa && %evaluate %t.tosa 12 | FileCheck %s
 
 !u = tensor<3xui8>
 !image = tensor<1x1x2x1xui8>
-func.func @main() -> (!u, !u, !u, tensor<1xui8>, tensor<i32>, tensor<3xi1>, tensor<1x1x1x1xui8>, tensor<3xi32>, tensor<3xf32>, tensor<3xi8>, tensor<1x1x3x1xui8>) {
+func.func @main() -> (!u, !u, !u, tensor<1xui8>, tensor<i32>, tensor<3xi1>, tensor<1x1x1x1xui8>, tensor<3xi32>, tensor<3xf32>, tensor<3xi8>, tensor<1x1x3x1xui8>, !u) {
   %x = arith.constant dense<[5, 200, 130]> : !u
   // [10, 150, 130], by the bounds of today and of LLVM 20
   // CHECK: out0: int8 [10, -106, -126]
@@ -33,5 +33,8 @@ func.func @main() -> (!u, !u, !u, tensor<1xui8>, tensor<i32>, tensor<3xi1>, tens
   %9 = tosa.cast %x : (!u) -> tensor<3xi8>
   // CHECK{LITERAL}: out10: int8 [[[[5], [-56], [-56]]]]
   %10 = tosa.resize %image {scale = array<i64: 1, 1, 2, 1>, offset = array<i64: 0, 0>, border = array<i64: 0, 0>, mode = "NEAREST_NEIGHBOR"} : (!image) -> tensor<1x1x3x1xui8>
-  return %0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10 : !u, !u, !u, tensor<1xui8>, tensor<i32>, tensor<3xi1>, tensor<1x1x1x1xui8>, tensor<3xi32>, tensor<3xf32>, tensor<3xi8>, tensor<1x1x3x1xui8>
+  // A wider bound is a number: [5, 150, 130].
+  // CHECK: out11: int8 [5, -106, -126]
+  %11 = tosa.clamp %x {min_val = -5 : i64, max_val = 150 : i64} : (!u) -> !u
+  return %0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11 : !u, !u, !u, tensor<1xui8>, tensor<i32>, tensor<3xi1>, tensor<1x1x1x1xui8>, tensor<3xi32>, tensor<3xf32>, tensor<3xi8>, tensor<1x1x3x1xui8>, !u
 }
