@@ -17,6 +17,7 @@ from . import values
 from .choice import complete
 
 _BROADCASTING = (arithmetic_rules.broadcast, arithmetic_rules.multiply)
+_CONVERTING = ("cast", "rescale", "cast_from_block_scaled", "cast_to_block_scaled")
 
 Given = list[tuple[Operand, Any]]
 
@@ -34,6 +35,8 @@ def bind(kind: OpKind, arguments: Mapping[str, Any]) -> tuple[Operator, list[Ten
     known: dict[str, str | None] = {name: attributes.get(name) for name in kind.columns}
     if not with_scales:
         known[optional[0].element] = ABSENT
+    if kind in _CONVERTING:
+        need(arguments["output_type"] is not None, "output_type must be given")
     if arguments.get("output_type") is not None:
         known[kind.outputs[0].element] = values.element_type(arguments["output_type"])
     types = _types(kind, given, known)

@@ -12,8 +12,9 @@ from ..errors import Refusal, brief
 from ..graph import Block, Graph, Operator, Tensor, TensorType, copy_graph
 from ..ops.facts import merge, need
 from ..ops.table import COND_IF, CUSTOM, VARIABLE_READ, VARIABLE_WRITE, WHILE_LOOP
+from ..passes.cleanup import remove_unused
 from ..passes.edit import constant_operator
-from ..passes.isolate import separate_outputs
+from ..passes.isolate import isolate_regions, separate_outputs
 from . import values
 from .binding import listed
 from .choice import complete
@@ -59,6 +60,8 @@ class Builder(Operators, DraftOperators):
                 self._check_name(name)
         self._graph.main.outputs = tensors
         graph = copy_graph(self._graph)
+        isolate_regions(graph)
+        remove_unused(graph)  # or a weight that only a region uses would be written outside it too
         separate_outputs(graph)
         for name, tensor in zip(named_outputs, graph.outputs[len(outputs) :], strict=True):
             tensor.name = name

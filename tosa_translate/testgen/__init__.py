@@ -1,0 +1,1 @@
+"""Generates tests for TOSA back ends. Its public face is the command, tosa-testgen."""

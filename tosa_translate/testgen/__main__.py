@@ -1,0 +1,5 @@
+"""python -m tosa_translate.testgen"""
+
+from ..cli.testgen import run
+
+run()
