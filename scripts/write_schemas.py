@@ -19,7 +19,9 @@ def declaration(field):
 
 
 def block(head, lines):
-    return f"{head} {{\n" + "".join(f"  {line}\n" for line in lines) + "}" if lines else f"{head} {{}}"
+    return (
+        f"{head} {{\n" + "".join(f"  {line}\n" for line in lines) + "}" if lines else f"{head} {{}}"
+    )
 
 
 def text(version):

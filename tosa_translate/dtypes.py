@@ -75,6 +75,12 @@ class DType(str):
         return -(1 << self.bits - 1), (1 << self.bits - 1) - 1
 
 
+class Signless(int):
+    """A negative number that was stored in `bits` bits with no sign, and may be meant unsigned."""
+
+    bits: int
+
+
 def foreign(spelling: str) -> DType:
     """A type of the input that TOSA does not have. It lives until it is reported."""
     return DType(spelling, spelling, 0, "foreign")

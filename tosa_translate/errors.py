@@ -81,6 +81,7 @@ class Origins:
     def __init__(self, file: str = "<graph>") -> None:
         self.file = file
         self.labels: dict[int, str] = {}
+        self.of_variable: dict[str, int] = {}
 
     def place(self, origin: int) -> Place:
         return Place(self.file)

@@ -30,6 +30,7 @@ VARIANTS = {
     "tight": outside_strings(r" *(=|,|:|->) +", r"\1"),
     "loose": outside_strings(r"([(),\[\]{}])", r" \1 "),
     "comments": outside_strings(r"([,(\n])", r'\1 // %9 = tosa.abs "é dense<[ {-#\n'),
+    "a location as a remark": models.RICH.replace("{nan_mode", "{my.place = [#here], nan_mode"),
     "a comment like a file's identifier": "//  TOSA\n" + models.RICH,
 }
 

@@ -14,7 +14,7 @@ from .. import elements
 from ..data import CHUNK, Buffer, Data
 from ..dtypes import BLOCK_LENGTH, BOOL, F32, F64, INDEX, SCALE, SHAPE, SIGNED_OF, DType
 from ..errors import Refusal, brief
-from ..graph import Shape, Tensor, TensorType
+from ..graph import DYNAMIC, Shape, Tensor, TensorType
 from ..limits import MAX_RANK, MAX_SPLAT_BYTES
 from .generic import Generic, Literal
 from .strings import decoded
@@ -197,7 +197,11 @@ class Constants:
 def _reconciled(given: TensorType, declared: TensorType) -> TensorType:
     signless = [SIGNED_OF.get(dtype, dtype) for dtype in (given.dtype, declared.dtype)]
     same_bits = signless[0] == signless[1] or signless == [INDEX, SHAPE]
-    if not same_bits or declared.shape not in (given.shape, None):
+    sizes = given.shape if declared.shape is None else declared.shape
+    fits = len(sizes or ()) == len(given.shape or ()) and all(
+        size in (other, DYNAMIC) for size, other in zip(sizes or (), given.shape or (), strict=True)
+    )
+    if not (same_bits and fits):
         message = f"its data is a {brief(given)}, and its type {brief(declared)}"
         raise Refusal(message, "make the two agree", "data type")
     return TensorType(declared.dtype, given.shape)

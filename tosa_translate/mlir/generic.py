@@ -137,6 +137,12 @@ class Generic(Origins):
         if self.is_text and line:
             offset = self._find(text.split(b"\n", line)[line - 1][column : column + 24], offset)
         message = brief(diagnostic.message, 400)
+        if self.is_text and (alias := re.search(r"alias id '([\w$.-]+)'", message)):
+            start = offsets[line - 1]
+            offset = min(
+                (self._find(sigil + alias[1].encode(), start) for sigil in (b"!", b"#")),
+                key=lambda at: (at == start, at),
+            )
         if self.may_have_lost_inputs and "SSA value" in message:
             return self.error(offset, message, LOST_BRANCH_INPUTS)
         return self.error(offset, message)

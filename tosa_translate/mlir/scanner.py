@@ -24,6 +24,7 @@ _SHORT_LIST = re.compile(rb'<([\[\d-][^>/"]{0,4096})>')
 _LITERAL_BODY = re.compile(rb'[^>/"]{0,%d}' % CHUNK)
 _SIMPLE_TYPE = re.compile(rb"(?:tensor|!tosa\.shape)<[\w?*]*>|\((?:[\w ,!.]*<[\w?*]*>)*\)")
 _FOREIGN = re.compile(rb'(?:->|(?!\bloc\()[^][<>(){}"/\n])*')
+_NEXT_OPERATION = re.compile(rb'[%"}^#!]|\{-#|\w+\.\w|(?:return|call|module|unrealized_\w+)\b|\Z')
 _CLOSERS = dict(zip(b"([{<", b")]}>", strict=True))
 _QUOTE, _SLASH, _GREATER, _LESS, _DASH = b'"/><-'
 
@@ -221,13 +222,17 @@ class Scanner:
         return Literal("list", start, self.at)
 
     def skip_line(self) -> None:
-        """Past an operation whose syntax we do not know: to the end of its line and its regions."""
+        """Past an operation whose syntax we do not know: to the next line that can start another."""
         while True:
             self.at = _FOREIGN.match(self.text, self.at).end()  # type: ignore[union-attr]
             byte = self.text[self.at : self.at + 1]
-            if byte in (b"", b"\n", b"}", b"/", b"l"):
+            if byte in (b"", b"}", b"l"):
                 return
-            if byte == b'"':
+            if byte in (b"\n", b"/"):
+                self.at += byte == b"/" and self.text[self.at : self.at + 2] != b"//"
+                if _NEXT_OPERATION.match(self.peek(64)):
+                    return
+            elif byte == b'"':
                 self.at = self._past_string(self.at)
             elif byte in b"([{<":
                 self.group()

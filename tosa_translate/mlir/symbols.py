@@ -109,16 +109,24 @@ def read_functions(module: Any, generic: Generic, values: Values, report: Report
                 elif name == "func.func":
                     functions.append(_declare_function(operation, attributes, origin, scope))
                 elif name == "tosa.variable":
-                    declare_variable(attributes, scope.variables, values)
+                    declare_variable(attributes, origin, scope.variables, values)
                 elif name.startswith("tosa."):
                     raise Refusal("it stands outside a function", "put it in a func.func")
-                else:
+                elif not _is_inert(name, attributes):
                     report_foreign(report, origin, name)
             except Refusal as refusal:
                 report.refuse(origin, brief(name), refusal)
 
     nesting.run(visit(module.operation, Scope({}, NOWHERE, None)))
     return functions
+
+
+def _is_inert(name: str, attributes: dict[str, Any]) -> bool:
+    """Exporters leave these behind. A use of a global is a foreign operation, and is reported."""
+    is_empty = attributes.get("initializers") == ()
+    return name == "ml_program.global" or (
+        name == "tf_saved_model.session_initializer" and is_empty
+    )
 
 
 def _declare_function(
@@ -134,7 +142,7 @@ def _declare_function(
 
 
 def declare_variable(
-    attributes: dict[str, Any], variables: dict[str, Tensor], values: Values
+    attributes: dict[str, Any], origin: int, variables: dict[str, Tensor], values: Values
 ) -> None:
     """Up to LLVM 20 `type` is the tensor's; then it is the element's, beside `var_shape`."""
     rest = {key: value for key, value in attributes.items() if "." not in key}
@@ -149,6 +157,7 @@ def declare_variable(
     if name in variables:
         raise Refusal(f"'{brief(name)}' is declared twice", "rename or remove one")
     variables[name] = variable = Tensor(type)
+    values.constants.generic.of_variable[name] = origin
     for key in rest.keys() - {"sym_visibility"}:
         raise Refusal(f"unknown attribute '{brief(key)}'", "remove it")
     if initial is not None:

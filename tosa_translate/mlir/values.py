@@ -5,7 +5,17 @@ from __future__ import annotations
 import re
 from typing import Any, NamedTuple
 
-from ..dtypes import BLOCK_LENGTH, BLOCK_SCALED, BY_MLIR, SCALE, SHAPE, DType, foreign
+from ..dtypes import (
+    BLOCK_LENGTH,
+    BLOCK_SCALED,
+    BY_MLIR,
+    INDEX,
+    SCALE,
+    SHAPE,
+    DType,
+    Signless,
+    foreign,
+)
 from ..graph import DYNAMIC, TensorType
 from .bindings import ir
 from .constants import Constants, Unread
@@ -68,6 +78,10 @@ class Values:
         return self._foreign.setdefault(spelling, foreign(spelling))
 
     def attribute(self, attribute: Any, depth: int = 0) -> Any:
+        if isinstance(attribute, ir.IntegerAttr) and attribute.value < 0:
+            number = Signless(attribute.value)
+            number.bits = getattr(attribute.type, "width", INDEX.bits)
+            return number
         if isinstance(attribute, (ir.BoolAttr, ir.IntegerAttr, ir.FloatAttr, ir.FlatSymbolRefAttr)):
             return attribute.value
         if isinstance(attribute, ir.StringAttr):
@@ -79,11 +93,18 @@ class Values:
         if isinstance(attribute, ir.OpaqueAttr):
             return self._opaque(attribute)
         if isinstance(attribute, ir.ArrayAttr) and depth < _DEEPEST:
-            return tuple([self.attribute(item, depth + 1) for item in attribute])
+            return tuple([self._item(attribute, i, depth) for i in range(len(attribute))])
         if isinstance(attribute, ir.DictAttr) and depth < _DEEPEST:
             names = [attribute[i].name for i in range(len(attribute))]
-            return {name: self.attribute(attribute[name], depth + 1) for name in names}
+            return {name: self._item(attribute, name, depth) for name in names}
         return Opaque(attribute)
+
+    def _item(self, container: Any, key: int | str, depth: int) -> Any:
+        try:
+            item = container[key]
+        except TypeError:  # the bindings cannot give a location that is used as an attribute
+            return Opaque("a location")
+        return self.attribute(item, depth + 1)
 
     def _type_attribute(self, type: Any) -> Any:
         if isinstance(type, ir.FunctionType):

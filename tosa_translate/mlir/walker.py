@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import nesting
 from ..errors import Refusal, Report, brief, failure
-from ..graph import NO_ATTRIBUTES, Attributes, Block, Graph, Operator, Tensor
+from ..graph import NO_ATTRIBUTES, Attributes, Block, Graph, Operator, Tensor, TensorType
 from ..limits import MAX_EXPANDED_OPERATORS, MAX_REGION_NESTING
 from ..ops.kinds import OpKind
 from ..ops.table import (
@@ -33,7 +33,7 @@ _KINDS: dict[str, OpKind] = {
     f"{PREFIX}builtin.unrealized_conversion_cast": REINTERPRET,
 }
 _CALL = f"{PREFIX}func.call"
-_TERMINATORS = ("func.return", "tosa.yield")
+_RETURN, _YIELD = "func.return", "tosa.yield"
 
 Cursor = Iterator[tuple[int, Any]]
 """A function's operations in the order of the text, each with its origin."""
@@ -103,21 +103,22 @@ class Walker:
     ) -> nesting.Task:
         block = function.operation.regions[0].blocks[0]
         declared = [self.values.type(argument.type) for argument in block.arguments]
-        if declared != [tensor.type for tensor in arguments] or len(function.operation.regions) > 1:
+        if not _have_types(arguments, declared) or len(function.operation.regions) > 1:
             message = f"'{brief(function.name)}' is given other arguments than its body takes"
             raise self._stop(function.origin, message)
         self._tensors.update(zip(block.arguments, arguments, strict=True))
         cursor = enumerate(self._bodies[function], function.origin + 1)
-        yield self._block(function, cursor, len(block.operations), into, results)
-        if [tensor.type for tensor in results] != function.signature.results:
+        yield self._block(function, cursor, block, into, results)
+        if not _have_types(results, function.signature.results):
             message = f"'{brief(function.name)}' does not return what its signature says"
             raise self._stop(function.origin, message)
 
     def _block(
-        self, function: Function, cursor: Cursor, count: int, into: Block, results: list[Tensor]
+        self, function: Function, cursor: Cursor, block: Any, into: Block, results: list[Tensor]
     ) -> nesting.Task:
         tensors, types, append = self._tensors, self.values.types, into.operators.append
-        for left in range(count - 1, -1, -1):
+        terminator = _YIELD if results is into.outputs and into is not self.graph.main else _RETURN
+        for left in range(len(block.operations) - 1, -1, -1):
             origin, operation = next(cursor)
             try:
                 inputs = [tensors[value] for value in operation.operands]
@@ -136,7 +137,7 @@ class Walker:
             kind = _KINDS.get(operation.name)
             if kind is None:
                 op = Operator(BROKEN, inputs, outputs, origin=origin)
-                if name_of(operation) in _TERMINATORS and not left:
+                if name_of(operation) == terminator and not left:
                     results += inputs
                 elif operation.name == _CALL:
                     yield self._call(function, operation, op, into)
@@ -196,21 +197,21 @@ class Walker:
             for block in region.blocks:
                 into.inputs = [Tensor(self.values.type(value.type)) for value in block.arguments]
                 self._tensors.update(zip(block.arguments, into.inputs, strict=True))
-                yield self._block(function, cursor, len(block.operations), into, into.outputs)
+                yield self._block(function, cursor, block, into, into.outputs)
         self._depth -= 1
 
     def _call(self, caller: Function, operation: Any, op: Operator, into: Block) -> nesting.Task:
         callee, results = self._callee(caller, operation), list[Tensor]()
-        given = [[tensor.type for tensor in side] for side in (op.inputs, op.outputs)]
-        if given != list(callee.signature):
+        if not all(map(_have_types, (op.inputs, op.outputs), callee.signature)):
             raise self._stop(op.origin, f"the call does not fit the type of '{brief(callee.name)}'")
         yield self._function(callee, into, op.inputs, results)
         self._tensors.update(zip(operation.results, results, strict=True))
 
     def _other(self, operation: Any, op: Operator, into: Block) -> None:
         name = name_of(operation)
-        if name in _TERMINATORS:
-            raise self._stop(op.origin, f"{name} must be the last operation of its region")
+        if name in (_RETURN, _YIELD):
+            owner = "a function" if name == _RETURN else "a branch or a loop's region"
+            raise self._stop(op.origin, f"{name} must be the last operation of {owner}")
         if name != "tosa.variable":
             report_foreign(self.report, op.origin, name)
             into.operators.append(op)
@@ -218,10 +219,22 @@ class Walker:
             self._declared.add(op.origin)
             try:
                 declare_variable(
-                    attributes_of(operation, self.values), self.graph.variables, self.values
+                    attributes_of(operation, self.values),
+                    op.origin,
+                    self.graph.variables,
+                    self.values,
                 )
             except Refusal as refusal:
                 self.report.refuse(op.origin, name, refusal)
+
+
+def _have_types(tensors: list[Tensor], types: list[TensorType]) -> bool:
+    """A constant has the shape of its data, where its own type may say less."""
+    return len(tensors) == len(types) and all(
+        tensor.type == type
+        or (tensor.is_constant and tensor.dtype == type.dtype and not type.is_static)
+        for tensor, type in zip(tensors, types, strict=True)
+    )
 
 
 def _descendants(operation: Any) -> list[Any]:

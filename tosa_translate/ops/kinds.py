@@ -124,9 +124,11 @@ class OpKind(str):
         for candidate in (operands, tuple(o for o in operands if o.arity != "?")):
             if len(candidate) == count:
                 return candidate
-        names = ", ".join(o.name for o in operands) or "none"
+        least = sum(not operand.arity for operand in operands)
+        wanted = f"{least} {what}{'s' * (least != 1)}{' or more' * (least < len(operands))}"
+        names = f" ({', '.join(operand.name for operand in operands)})" if operands else ""
         raise Refusal(
-            f"it has {count} {what}{'s' * (count != 1)}, and should have: {names}",
+            f"it has {count} {what}{'s' * (count != 1)}, and should have {wanted}{names}",
             "correct the operation, or export the model again",
             f"{what} count",
         )

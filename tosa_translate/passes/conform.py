@@ -9,7 +9,7 @@ from types import MappingProxyType
 from typing import Any
 
 from .. import elements, limits
-from ..dtypes import BY_FILE_NAME, F64, DType
+from ..dtypes import BY_FILE_NAME, F64, DType, Signless
 from ..errors import Refusal, Report, brief
 from ..graph import Attributes, Graph, Operator, Tensor, TensorType
 from ..ops.attributes import ENUMERATIONS, Attribute
@@ -63,7 +63,7 @@ def conformed(op: Operator) -> Attributes:
 
 
 def _is_int32(value: object) -> bool:
-    return type(value) is int and -(2**31) <= value < 2**31
+    return isinstance(value, int) and not isinstance(value, bool) and -(2**31) <= value < 2**31
 
 
 def _value(op: Operator, attribute: Attribute, value: Any) -> Any:
@@ -109,7 +109,7 @@ def _bound(dtype: DType, name: str, value: float) -> float:
         raise Refusal(f"there is none of {dtype}")
     if isinstance(value, float) and not dtype.floating:
         raise Refusal(f"'{name}' must be an integer for {dtype}, not {value}", condition=name)
-    if dtype.category == "unsigned" and -(1 << dtype.bits - 1) <= value < 0:
+    if dtype.category == "unsigned" and isinstance(value, Signless) and value.bits == dtype.bits:
         return value + (1 << dtype.bits)  # MLIR reads a signless 255 : i8 as -1
     return elements.nearest(dtype, value)
 

@@ -132,6 +132,21 @@ def rewrite(
     nesting.run(visit(graph.main))
 
 
+COPYING = ("reshape", "identity", "tile")
+"""The operators whose result has the values of their first operand, and no others."""
+
+
+def constants_behind(graph: Graph) -> dict[Tensor, Tensor]:
+    """For each constant and each mere copy of one, that constant."""
+    behind: dict[Tensor, Tensor] = {}
+    for op in graph.walk():
+        if op.kind is CONST:
+            behind[op.outputs[0]] = op.outputs[0]
+        elif op.kind in COPYING and op.inputs[0] in behind:
+            behind[op.outputs[0]] = behind[op.inputs[0]]
+    return behind
+
+
 def tensors(blocks: Sequence[Block]) -> list[Tensor]:
     """Every tensor that the blocks define."""
     results = [tensor for block in blocks for op in block.operators for tensor in op.outputs]

@@ -77,6 +77,10 @@ def infer_results(op: Operator, edit: Edit) -> None:
             _refine(tensor, shape)
 
 
+def infer_variable(graph: Graph, op: Operator, edit: Edit) -> None:
+    _refine(op.outputs[0], graph.variables[op.attributes["name"]].shape)
+
+
 def fold_shape(op: Operator, edit: Edit) -> None:
     """TOSA 1.0 has no shape arithmetic, and fixed sizes need none."""
     facts = Facts(op, {})
@@ -92,7 +96,9 @@ def fold_shape(op: Operator, edit: Edit) -> None:
         op.kind, op.inputs, op.attributes = CONST_SHAPE, [], NO_ATTRIBUTES  # unused, so it goes
 
 
-def warn_of_dynamic_sizes(graph: Graph, report: Report, names: Sequence[Sequence[str]]) -> None:
+def warn_of_dynamic_sizes(
+    graph: Graph, report: Report, names: Sequence[Sequence[str]], *, inferred: bool
+) -> None:
     consequence = "which Vela and the reference model refuse"
     if inputs := _listed(graph.inputs, names, dynamic=True):
         help = "fix them with --input-shape INPUT=SIZES, as in --input-shape 0=1x224x224x3"
@@ -103,4 +109,5 @@ def warn_of_dynamic_sizes(graph: Graph, report: Report, names: Sequence[Sequence
             graph.main.origin,
         )
         help = "--input-shape for any one input infers the sizes that follow from the inputs"
+        help = "they do not follow from the inputs; give them in the model" if inferred else help
         report.warning(origin, f"this tensor has dynamic sizes, {consequence}", help)

@@ -5,22 +5,24 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .. import nesting
-from ..dtypes import SHAPE
-from ..graph import Block, Graph, Operator, Tensor
-from ..ops.table import IDENTITY, WHILE_LOOP
+from ..data import Data
+from ..dtypes import BOOL, SHAPE
+from ..graph import Block, Graph, Operator, Tensor, TensorType
+from ..ops.table import COND_IF, IDENTITY, WHILE_LOOP
+from .cleanup import remove_unused
 from .edit import constant_operator
 
 
 def isolate_regions(graph: Graph) -> None:
     """Constants and shapes from outside are made again inside. Other values are passed in."""
-    blocks = graph.main.blocks()
-    if len(blocks) == 1:
-        return
+    before = sum(1 for _ in graph.walk())
     makers = {t: op for op in graph.walk() for t in op.outputs if t.dtype is SHAPE or t.data}
-    for block in reversed(blocks):
+    for block in reversed(graph.main.blocks()):
         for op in block.operators:
             if op.regions:
                 _pass_in(op, [_localise(region, makers) for region in op.regions])
+    if sum(1 for _ in graph.walk()) > before:
+        remove_unused(graph)
 
 
 def _localise(region: Block, makers: dict[Tensor, Operator]) -> dict[Tensor, Tensor]:
@@ -63,6 +65,16 @@ def _pass_in(op: Operator, captures: Sequence[dict[Tensor, Tensor]]) -> None:
     if op.kind is WHILE_LOOP:  # what a loop takes, its body must hand on
         op.regions[-1].outputs = op.regions[-1].outputs + inner
         op.outputs = op.outputs + [Tensor(tensor.type) for tensor in outer]
+
+
+def give_branches_a_result(graph: Graph) -> None:
+    """The reference model refuses a cond_if without one, though it may write a variable."""
+    for op in list(graph.walk()):
+        if op.kind is COND_IF and not op.outputs and not any(r.outputs for r in op.regions):
+            op.outputs = [Tensor(TensorType(BOOL, ()))]
+            for region in op.regions:
+                region.outputs = [Tensor(op.outputs[0].type, Data.of(b"\0"))]
+                region.operators.append(constant_operator(region.outputs[0], op.origin))
 
 
 def separate_outputs(graph: Graph) -> None:

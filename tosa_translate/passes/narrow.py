@@ -10,10 +10,10 @@ import numpy as np
 from .. import elements, packing
 from ..data import Buffer
 from ..dtypes import I32, DType
-from ..errors import Refusal, Report
+from ..errors import NOWHERE, Refusal, Report
 from ..graph import Graph, Operator, Tensor, TensorType
 from ..ops.table import CONST
-from .edit import Edit, rewrite, set_attributes, tensors
+from .edit import COPYING, Edit, constants_behind, rewrite, set_attributes, tensors
 from .upgrade import cast_to_itself, clamp_by_comparing
 
 _HELP = "the model needs all 64 bits here: change it, or translate without --narrow-i64"
@@ -29,8 +29,8 @@ def narrow(graph: Graph, report: Report, narrower: Mapping[DType, DType]) -> Non
             set_attributes(op, acc_type=narrower[op.attributes["acc_type"]])
         if op.kind is CONST:
             _convert(op.outputs[0], narrower, harmless.get(op.outputs[0]), report, op.origin)
-    for variable in graph.variables.values():
-        _convert(variable, narrower, None, report, graph.main.origin)
+    for symbol, variable in graph.variables.items():
+        _convert(variable, narrower, None, report, graph.origins.of_variable.get(symbol, NOWHERE))
     for tensor in [*tensors(graph.main.blocks()), *graph.variables.values()]:
         if tensor.dtype in narrower:
             tensor.type = TensorType(narrower[tensor.dtype], tensor.shape)
@@ -54,13 +54,14 @@ def _narrow_bounds(op: Operator, edit: Edit) -> None:
 def _harmless_sides(graph: Graph) -> dict[Tensor, str | None]:
     """For each tensor, the side that all of its uses agree on."""
     sides: dict[Tensor, str | None] = {}
+    constants = constants_behind(graph)
     for block in reversed(graph.main.blocks()):
         sides |= dict.fromkeys(block.outputs)
         for op in reversed(block.operators):
-            if op.kind in ("reshape", "identity", "tile"):
+            if op.kind in COPYING:
                 side = sides.get(op.outputs[0])
             else:
-                all_constant = all(tensor.is_constant for tensor in op.inputs)
+                all_constant = all(tensor in constants for tensor in op.inputs)
                 side = None if all_constant else _HARMLESS.get(op.kind)
             for tensor in op.inputs:
                 sides[tensor] = side if sides.get(tensor, side) == side else None

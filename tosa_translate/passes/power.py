@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from functools import partial
+
 from .. import elements
 from ..data import Data
 from ..dtypes import I8
 from ..errors import Report
 from ..graph import NO_ATTRIBUTES, Graph, Operator, Tensor
 from ..ops.table import OPS, REINTERPRET
-from .edit import Edit, constant_operator, rewrite
+from .edit import Edit, constant_operator, constants_behind, rewrite
 
 GREATEST_EXPONENT = 16
 
 
-def _exponent(op: Operator) -> int:
+def _exponent(op: Operator, constants: Mapping[Tensor, Tensor]) -> int:
     """0 unless every element is one small whole number."""
-    tensor = op.inputs[1]
-    if tensor.data is None or not tensor.dtype.floating or tensor.dtype.bits < 8:
+    tensor = constants.get(op.inputs[1], op.inputs[1])
+    if (
+        not op.inputs[1].type.is_static
+        or tensor.data is None
+        or not tensor.dtype.floating
+        or tensor.dtype.bits < 8
+    ):
         return 0
     first = b""
     for piece in [tensor.data.pattern] if tensor.data.pattern else tensor.data.pieces():
@@ -27,8 +35,8 @@ def _exponent(op: Operator) -> int:
     return int(value) if abs(value) <= GREATEST_EXPONENT and value == int(value) else 0
 
 
-def _expand(op: Operator, edit: Edit) -> None:
-    if not (exponent := _exponent(op)):
+def _expand(constants: Mapping[Tensor, Tensor], op: Operator, edit: Edit) -> None:
+    if not (exponent := _exponent(op, constants)):
         return
     (base, given), type = op.inputs, op.outputs[0].type
 
@@ -49,11 +57,12 @@ def _expand(op: Operator, edit: Edit) -> None:
 
 
 def expand_powers(graph: Graph, report: Report) -> None:
-    rewrite(graph, report, {"pow": [_expand]})
+    rewrite(graph, report, {"pow": [partial(_expand, constants_behind(graph))]})
 
 
 def warn_of_powers(graph: Graph, report: Report) -> None:
+    constants = constants_behind(graph)
     for op in graph.walk():
-        if op.kind == "pow" and _exponent(op):
+        if op.kind == "pow" and _exponent(op, constants):
             message = "tosa.pow has a whole exponent, and TOSA leaves a negative base undefined"
             report.warning(op.origin, message, "--expand-pow turns it into multiplications")

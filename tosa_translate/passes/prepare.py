@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from ..dtypes import DTYPES, F32, F64, I32, I64, RELEASE, SIGNED_OF, DType
+from functools import partial
+
+from ..dtypes import DTYPES, F32, F64, I4, I32, I64, RELEASE, SIGNED_OF, DType
 from ..errors import Report
 from ..graph import Graph
-from ..ops.table import OPS, REINTERPRET
+from ..ops.table import COND_IF, OPS, REINTERPRET, VARIABLE_READ, WHILE_LOOP
 from ..ops.targets import Needs
 from ..options import Options
 from ..reading import Reading
@@ -13,11 +15,11 @@ from . import infer, sizes
 from .cleanup import remove_reinterpretations, remove_unused
 from .conform import all_types, check_types, conform
 from .edit import rewrite
-from .isolate import isolate_regions, separate_outputs
+from .isolate import give_branches_a_result, isolate_regions, separate_outputs
 from .naming import name_everything, name_ports
 from .power import expand_powers, warn_of_powers
 from .upgrade import upgrade
-from .validate import validate
+from .validate import validate, warn_of_i4_range
 
 
 def prepare(reading: Reading, options: Options, report: Report, *, keep_f64: bool = False) -> Needs:
@@ -48,14 +50,18 @@ def prepare(reading: Reading, options: Options, report: Report, *, keep_f64: boo
     types = all_types(graph)
     check_types(graph, report, {t for t in types if not (keep_f64 and t.dtype is F64)})
     needs = validate(graph, report, target, strict=options.validate)
+    if options.validate and I4 in {type.dtype for type in types}:
+        warn_of_i4_range(graph, report)
     if "pow" in kinds:
         warn_of_powers(graph, report)
     if not all(type.is_static for type in types):
-        infer.warn_of_dynamic_sizes(graph, report, reading.input_names)
+        infer.warn_of_dynamic_sizes(
+            graph, report, reading.input_names, inferred=bool(options.input_shapes)
+        )
     report.stop_on_errors()
-    isolate_regions(graph)
-    if not reading.is_current and len(graph.main.blocks()) > 1:
-        remove_unused(graph)
+    if COND_IF in kinds or WHILE_LOOP in kinds:
+        isolate_regions(graph)
+        give_branches_a_result(graph)
     separate_outputs(graph)
     if not reading.is_mlir or options.retain_names:
         name_ports(graph.inputs, reading.input_names)
@@ -90,6 +96,7 @@ def _fix_sizes(reading: Reading, options: Options, report: Report, version: str 
     if inferring:
         for kind in [*OPS, REINTERPRET]:
             rules.setdefault(kind, []).append(infer.infer_results)
+        rules[VARIABLE_READ].append(partial(infer.infer_variable, reading.graph))
     if inferring or reading.old_shape_arithmetic or (version == RELEASE and not reading.is_current):
         for kind in infer.SHAPE_OPERATORS:
             rules.setdefault(kind, []).append(infer.fold_shape)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..dtypes import BLOCK_LENGTH, DRAFT, I32, I64, RELEASE, SHAPE
+from ..dtypes import BLOCK_LENGTH, DRAFT, I4, I32, I64, RELEASE, SHAPE
 from ..errors import Refusal, Report
 from ..graph import DYNAMIC, Block, Graph, Operator, Shape, Tensor, TensorType
 from ..ops.attributes import ENUMERATIONS
 from ..ops.facts import Facts, need
+from ..ops.table import CONST
 from ..ops.targets import LEVELS, PROFILES, Needs, Target
 from ..ops.type_rows import ABSENT, Combination, Support
 from .edit import subject
@@ -24,6 +25,16 @@ class Finding(NamedTuple):
 def validate(graph: Graph, report: Report, target: Target, *, strict: bool = True) -> Needs:
     """Unless `strict`, only a version that cannot hold the graph is an error."""
     return _Validator(report, target, strict).run(graph)
+
+
+def warn_of_i4_range(graph: Graph, report: Report) -> None:
+    """The reference model ignores such a constant, and still exits with 0."""
+    allowed = bytes(byte for byte in range(256) if 8 not in divmod(byte, 16))
+    for op in graph.walk():
+        data = op.outputs[0].data if op.kind is CONST and op.outputs[0].dtype is I4 else None
+        if data and any(bytes(chunk).translate(None, allowed) for chunk in data.chunks()):
+            message = "an i4 constant has -8, and TOSA's i4 is from -7 to 7"
+            report.warning(op.origin, message, "quantize the weights symmetrically")
 
 
 class _Validator:

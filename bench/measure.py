@@ -1,0 +1,47 @@
+"""Times whole processes. A child's peak memory starts at its parent's, so this one stays small."""
+
+import os
+import shutil
+import signal
+import subprocess
+import threading
+import time
+from typing import NamedTuple
+
+# An installed package has its bytecode, so a checkout may keep its own too.
+ENVIRONMENT = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
+
+
+class Result(NamedTuple):
+    seconds: float
+    megabytes: float
+    outcome: str = ""  # "stopped" at the time limit, or "failed"
+
+
+def run_once(command, folder, time_limit):
+    """`command` is for the shell, and writes under `out/`."""
+    shutil.rmtree(folder / "out", ignore_errors=True)
+    (folder / "out").mkdir()
+    quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        command, shell=True, cwd=folder, env=ENVIRONMENT, start_new_session=True, **quiet
+    )
+    timer = threading.Timer(time_limit, os.killpg, (process.pid, signal.SIGKILL))
+    timer.start()
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - start
+    timer.cancel()
+    process.returncode = status
+    outcome = "" if status == 0 else "stopped" if seconds >= time_limit else "failed"
+    return Result(seconds, usage.ru_maxrss / 1024, outcome)
+
+
+def measure(commands, folder, runs, time_limit):
+    """The fastest run of each. They take turns, and a slow one runs less often."""
+    results = [[] for _ in commands]
+    for _ in range(runs):
+        for command, done in zip(commands, results, strict=True):
+            if command and sum(result.seconds for result in done) < 20:
+                done.append(run_once(command, folder, time_limit))
+    return [min(done, default=None) for done in results]

@@ -1,0 +1,126 @@
+"""Times our commands beside Arm's, and prints the table of docs/performance.md."""
+
+import argparse
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import inputs
+from measure import ENVIRONMENT, measure
+
+ROOT = Path(__file__).resolve().parents[1]
+ENVS = Path(ENVIRONMENT.get("TOSA_TRANSLATE_ENVS", ROOT / ".envs"))
+DEV, ARM, BENCH = (
+    shlex.quote(str(p)) for p in (ENVS / "dev/bin", ENVS / "arm/bin", ROOT / "bench")
+)
+OURS, THEIRS = f"{DEV}/tosa-translate", f"{ARM}/tosa-translate"
+ARM_FILES = f"$(echo {ARM}/../lib/python*/site-packages/tosa_tools)"
+NARROW = "--narrow-f64 --narrow-i64 --expand-pow"
+
+
+def translation(name, file, theirs=True, flags=""):
+    arm = f"{THEIRS} --serialize {file} -o out/m.tosa"
+    return name, f"{OURS} {file} -o out/m.tosa {flags}", theirs and arm
+
+
+def rows(models):
+    """A name, our command, and the one to compare with."""
+    yield translation("a tiny model", "ops10.mlir")
+    yield translation("10,000 operations", "ops10000.mlir")
+    yield translation("100,000 operations", "ops100000.mlir")
+    yield translation("100,000 operations, bytecode", "ops100000.mlirbc", theirs=False)
+    yield translation("1,000,000 operations", "ops1000000.mlir", theirs=False)
+    yield translation("100 MB of weights", "mb100.mlir")
+    yield translation("100 MB of weights, bytecode", "mb100.mlirbc")
+    yield translation("1 GB of weights", "mb1000.mlir", theirs=False)
+    yield "1 GB of weights, from a pipe", f"cat mb1000.mlir | {OURS} -o out/m.tosa", None
+    yield "summary of a tiny .tosa", f"{OURS} ops10.tosa --summary", None
+    yield "summary of a 1 GB .tosa", f"{OURS} mb1000.tosa --summary", None
+    back = "--deserialize mb100.tosa -o out/m.mlir"
+    yield "100 MB, .tosa to MLIR", f"{OURS} {back}", f"{THEIRS} {back}"
+    json = (
+        f"--serialize-json --tosa-flatbuffer-schema={ARM_FILES}/bin/tosa.fbs mb100.mlirbc -o out/j"
+    )
+    yield "100 MB, bytecode to JSON", f"{OURS} {json}", f"{THEIRS} {json}"
+    program = f"python {BENCH}/serializer_program.py"
+    yield (
+        "serializer API, 25 million weights",
+        f"{DEV}/{program} tosa_translate.serializer out/m.tosa",
+        f"{ARM}/{program} tosa_tools.tosa_serializer out/m.tosa",
+    )
+    for path in sorted(models.glob("*.mlirbc")) if models else ():
+        original = shlex.quote(str(path.resolve())).replace(".mlirbc", "{}")
+        for form, suffix in ("text", ".mlir"), ("bytecode", ".mlirbc"):
+            # Arm's tool refuses the exporter's syntax and types, so it gets the same model upgraded.
+            name, ours, _ = translation(
+                f"{path.stem}, {form}", original.format(suffix), flags=NARROW
+            )
+            yield name, ours, translation("", f"arm-{path.stem}{suffix}")[2]
+        yield f"{path.stem}, `cp` of the bytecode", f"cp {original.format('.mlirbc')} out/m", None
+
+
+def make(name, folder, models):
+    """The inputs are made from one another when a row first names them."""
+    path = folder / name
+    if path.exists():
+        return
+    if name.startswith("arm-") and path.suffix == ".mlir":
+        original = shlex.quote(str(models.resolve() / f"{path.stem[4:]}.mlirbc"))
+        command = f"{OURS} {original} {NARROW} -o {name}"
+    elif path.suffix == ".mlir":
+        write = inputs.long_graph if name.startswith("ops") else inputs.heavy_graph
+        write(path, int(re.sub(r"\D", "", name)))
+        return
+    else:
+        make(text := f"{path.stem}.mlir", folder, models)
+        tool = OURS if path.suffix == ".tosa" else f"{ARM}/tosa-opt --emit-bytecode"
+        command = f"{tool} {text} -o {name}"
+    subprocess.run(command, shell=True, cwd=folder, env=ENVIRONMENT, check=True)
+
+
+def cells(result):
+    if result is None or result.outcome == "failed":
+        return [result.outcome if result else "", ""]
+    over = "over " * (result.outcome == "stopped")
+    return [f"{over}{result.seconds:.2f} s", "" if over else f"{result.megabytes:.0f} MB"]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default="", metavar="REGEX", help="of the rows' names")
+    parser.add_argument("--runs", type=int, default=7)
+    parser.add_argument("--time-limit", type=float, default=120, metavar="SECONDS")
+    parser.add_argument("--models", type=Path, metavar="DIR", help="with NAME.mlir and NAME.mlirbc")
+    args = parser.parse_args()
+    print(
+        "| job | ours | memory | Arm's | memory | speed-up | memory ratio |\n|---"
+        + "|--:" * 6
+        + "|"
+    )
+    failed = False
+    with tempfile.TemporaryDirectory() as temporary:
+        for name, *commands in rows(args.models):
+            if not re.search(args.only, name):
+                continue
+            for file in re.findall(
+                r" ((?:ops\d+|mb\d+|arm-[\w-]+)\.\w+)", " ".join(filter(None, commands))
+            ):
+                make(file, Path(temporary), args.models)
+            ours, theirs = measure(commands, Path(temporary), args.runs, args.time_limit)
+            ratios = ["", ""]
+            if theirs and theirs.outcome != "failed":
+                over = "over " * bool(theirs.outcome)
+                ratios[0] = f"{over}{theirs.seconds / ours.seconds:.1f}x"
+                ratios[1] = "" if over else f"{ours.megabytes / theirs.megabytes:.2f}"
+            print(
+                "| " + " | ".join([name, *cells(ours), *cells(theirs), *ratios]) + " |", flush=True
+            )
+            failed |= bool(ours.outcome)
+    return failed
+
+
+if __name__ == "__main__":
+    sys.exit(main())
