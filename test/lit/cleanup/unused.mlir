@@ -6,6 +6,7 @@
 // CHECK-NEXT:   ABS(TosaInput_0) -> TosaOutput_0
 // CHECK-NEXT: end
 !t = tensor<2xf32>
+ml_program.global private mutable @global_seed(dense<0> : tensor<i64>) : tensor<i64>
 func.func private @declared(!t) -> !t
 func.func private @not_lowered(%x: !t) -> !t {
   %0 = math.sqrt %x : !t

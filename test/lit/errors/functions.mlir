@@ -55,7 +55,7 @@ func.func @main() { return }
 // -----
 
 func.func @main(%x: tensor<i32>) -> tensor<i32> {
-  // expected-error @+1 {{func.return must be the last operation of its region}}
+  // expected-error @+1 {{func.return must be the last operation of a function}}
   return %x : tensor<i32>
   %0 = tosa.abs %x : (tensor<i32>) -> tensor<i32>
 }

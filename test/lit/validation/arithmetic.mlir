@@ -84,3 +84,12 @@ func.func @rescale(%c: !c, %i: tensor<3xi32>, %w: tensor<3xi48>, %z: !z) {
   %6 = tosa.rescale %c {multiplier = #one, shift = array<i8: 1>, scale32 = true, double_round = false, per_channel = false} : (!c) -> !c
   return
 }
+
+// -----
+
+// TOSA's i4 is from -7 to 7.
+func.func @least_i4() -> tensor<2xi4> {
+  // expected-warning @+1 {{-8}}
+  %0 = arith.constant dense<[1, -8]> : tensor<2xi4>
+  return %0 : tensor<2xi4>
+}
