@@ -22,7 +22,8 @@ def long_graph(path, count):
             out.write(f"""\
   {v[1]} = tosa.const values(dense<[{n}.0, 0.5, -1.5, 2.0]> : tensor<4xf32>) : () -> tensor<4xf32>
   {v[2]} = tosa.conv2d {v[0]}, %w, {v[1]}, %zp, %zp pad([0, 0, 0, 0]) stride([1, 1]) \
-dilation([1, 1]) acc_type(f32) : ({IMAGE}, tensor<4x1x1x4xf32>, tensor<4xf32>, {ONE}, {ONE}) -> {IMAGE}
+dilation([1, 1]) acc_type(f32) \
+: ({IMAGE}, tensor<4x1x1x4xf32>, tensor<4xf32>, {ONE}, {ONE}) -> {IMAGE}
   {v[3]} = tosa.clamp {v[2]} min_val(0.0 : f32) max_val(6.0 : f32) : {unary}
   {v[4]} = tosa.sigmoid {v[3]} : {unary}
   {v[5]} = tosa.mul {v[3]}, {v[4]}, %shift : ({IMAGE}, {IMAGE}, tensor<1xi8>) -> {IMAGE}

@@ -7,10 +7,13 @@ from __future__ import annotations
 
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from .data import Buffer, Data
 from .dtypes import DType, FloatFormat
 from .errors import Refusal
+
+TO_BOOL = bytes([0] + [1] * 255)
 
 _INTEGER_CODES = {8: "b", 16: "h", 32: "i", 64: "q"}
 
@@ -51,6 +54,22 @@ def unpack(dtype: DType, packed: bytes, count: int) -> tuple[float, ...]:
         window = int.from_bytes(packed[start // 8 : start // 8 + 9], "little")
         numbers.append(from_bits(dtype, window >> start % 8 & mask))
     return tuple(numbers)
+
+
+def tidied(dtype: DType, data: Data, count: int) -> Data:
+    """Packed data with each bool 0 or 1, and with zeros in the bits past the last element."""
+    if dtype.category == "bool":
+        return data.map(lambda piece: bytes(piece).translate(TO_BOOL), count)
+    if not (used := count * dtype.bits % 8):
+        return data
+
+    def chunks() -> Iterator[Buffer]:
+        left = data.nbytes
+        for piece in data.pieces():
+            left -= len(piece)
+            yield piece if left else bytes([*piece[:-1], piece[-1] & (1 << used) - 1])
+
+    return Data(data.nbytes, chunks)
 
 
 def nearest(dtype: DType, number: float) -> float:

@@ -10,7 +10,9 @@ from torch_mlir import ir
 from tosa_translate import translate
 
 CASES = ENVS / "cases"
-NAMES = [c["name"] for c in json.loads(p.read_text())] if (p := CASES / "cases.json").exists() else []
+NAMES = (
+    [c["name"] for c in json.loads(p.read_text())] if (p := CASES / "cases.json").exists() else []
+)
 NEWER_THAN_THE_BINDINGS = (b"tosa.argmin",)
 
 pytestmark = [

@@ -36,10 +36,17 @@ def test_schema(name, ours):
     assert ours.spellings.keys() == theirs["tables"].keys()
     for table, fields in theirs["tables"].items():
         expected = [
-            (f["id"], f["name"], schema.ALIGNED if "force_align" in f else f["type"], f.get("default"))
+            (
+                f["id"],
+                f["name"],
+                schema.ALIGNED if "force_align" in f else f["type"],
+                f.get("default"),
+            )
             for f in fields
         ]
-        assert [(i, *f) for i, f in enumerate(ours.fields(table)) if f.type != schema.TAG] == expected
+        assert [
+            (i, *f) for i, f in enumerate(ours.fields(table)) if f.type != schema.TAG
+        ] == expected
 
 
 def our_name(word):
@@ -54,7 +61,11 @@ def their_columns(kind, operator):
         ours = [operand for operand in getattr(kind, side) if operand.arity != "?"]
         for mine, theirs in zip(ours, operator[side], strict=True):
             assert mine.name == theirs["name"]
-            assert mine.constant == ("constant" in theirs) or kind in ("dim", "const", "const_shape")
+            assert mine.constant == ("constant" in theirs) or kind in (
+                "dim",
+                "const",
+                "const_shape",
+            )
             if mine.element.isupper() and not mine.zero_point:
                 columns.setdefault(mine.element, theirs["element"])
     return [columns[column] for column in kind.columns]
@@ -66,7 +77,9 @@ def their_combinations(row, columns, by_type):
     choices = [value if isinstance(value, list) else [value] for value in free.values()]
     for values in itertools.product(*choices):
         chosen = dict(zip(free, values, strict=True))
-        words = [chosen[v["same_as"]] if isinstance(v, dict) else v for v in map(chosen.get, columns)]
+        words = [
+            chosen[v["same_as"]] if isinstance(v, dict) else v for v in map(chosen.get, columns)
+        ]
         extensions = {need for need in row["needs"][0] if need.startswith("EXT-")}
         if "BY-TYPE" in row["needs"][0]:
             typed = [w for w, c in zip(words, columns, strict=True) if c != "acc_t"]
@@ -84,7 +97,9 @@ def test_operators(version):
             continue
         columns, expected = their_columns(kind, operator), {}
         for row in operator["types"]:
-            for combination, needed in their_combinations(row, columns, theirs.get("extension_by_type")):
+            for combination, needed in their_combinations(
+                row, columns, theirs.get("extension_by_type")
+            ):
                 expected.setdefault(combination, needed)
         rows = [row for row in kind.rows if not {"arm", "tolerated"} & set(row.marks)]
         ways = {
@@ -95,7 +110,10 @@ def test_operators(version):
         for combination, needed in expected.items():
             # A type that is there needs its extension, though a few rows of the draft omit it.
             assert needed <= ways[combination][0].extensions, (name, combination)
-            assert version == DRAFT or needed == ways[combination][0].extensions, (name, combination)
+            assert version == DRAFT or needed == ways[combination][0].extensions, (
+                name,
+                combination,
+            )
 
 
 def test_profiles_of_the_release():

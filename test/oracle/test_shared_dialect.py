@@ -55,14 +55,18 @@ def outcome(content):
         return tuple(d.message for d in error.diagnostics if d.severity == "error")
 
 
-@pytest.mark.parametrize("era", sorted((SHARED / "dialect/eras").glob("*.zip")), ids=lambda p: p.stem)
+@pytest.mark.parametrize(
+    "era", sorted((SHARED / "dialect/eras").glob("*.zip")), ids=lambda p: p.stem
+)
 def test_upstream_operator_tests(era):
     """Default text, generic text and bytecode give the same bytes, or the same true refusal."""
     with zipfile.ZipFile(era) as archive:
         stems = [n.removesuffix(".mlirbc") for n in archive.namelist() if n.endswith(".mlirbc")]
         assert stems
         for stem in stems:
-            forms = (archive.read(stem + suffix) for suffix in (".mlir", ".generic.mlir", ".mlirbc"))
+            forms = (
+                archive.read(stem + suffix) for suffix in (".mlir", ".generic.mlir", ".mlirbc")
+            )
             first, *others = map(outcome, forms)
             assert others == [first, first], stem
             for message in first if isinstance(first, tuple) else ():

@@ -107,7 +107,9 @@ def exercise(content, format, mlir_opt):
         assert len(str(error)) < 100_000
         assert all(diagnostic.line is not None for diagnostic in error.diagnostics)
         return False
-    assert format == "dot" or not differences(graph, load(written))
+    # In MLIR, a -1 in a shape operand gives way to the size that the result's type has.
+    may_change = format == "mlir" and not all(tensor.type.is_static for tensor in graph.inputs)
+    assert format == "dot" or may_change or not differences(graph, load(written))
     if mlir_opt:
         theirs = run(mlir_opt, "--mlir-print-op-generic", input=content, check=False)
         assert theirs.returncode or not differences(graph, load(theirs.stdout))

@@ -58,6 +58,29 @@ def test_utf_16_is_named():
         translate(models.RICH.encode("utf-16"))
 
 
+def test_a_pasted_character_is_named():
+    with pytest.raises(TranslationError, match="U\\+00A0"):
+        translate(models.SIMPLE.replace("%x, %c", "%x,\u00a0%c"))
+
+
+@pytest.mark.parametrize(
+    "attributes", [r'{"\FF" = 1, "\FF" = 2}', r'{"\FF" = 1}', r'{"a\00b" = 1}']
+)
+def test_a_name_that_is_not_utf_8(attributes):
+    with pytest.raises(TranslationError, match=r"duplicate key|unknown attribute"):
+        translate(models.SIMPLE.replace("%x, %c", f"%x, %c {attributes}"))
+
+
+def test_a_variable_whose_name_is_not_utf_8():
+    with pytest.raises(TranslationError, match="not UTF-8"):
+        translate(models.RICH.replace("\\22", "\\FF"))
+
+
+def test_a_region_cannot_use_its_own_operators_result():
+    with pytest.raises(TranslationError, match="not defined before"):
+        translate(models.RICH.replace("tosa.add %i, %one", "tosa.add %r#0, %one"))
+
+
 def test_a_line_like_an_earlier_one_may_go_on():
     """The fast path knows the second line from the first."""
     line = f"= tosa.abs %x : ({models.ROW}) -> {models.ROW}\n"

@@ -87,8 +87,11 @@ def test_a_signal_while_writing(folder, number):
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
     with subprocess.Popen(
-        arguments, cwd=folder, stderr=subprocess.PIPE, preexec_fn=restore_interrupts
-    ) as process:  # noqa: PLW1509
+        arguments,
+        cwd=folder,
+        stderr=subprocess.PIPE,
+        preexec_fn=restore_interrupts,  # noqa: PLW1509
+    ) as process:
         while process.poll() is None and bytes_written(process.pid) < 20 << 20:
             time.sleep(0.01)
         process.send_signal(number)

@@ -131,6 +131,16 @@ def test_every_truncation_is_refused():
             translate(MODEL[:length])
 
 
+@pytest.mark.parametrize(
+    ("type", "stored", "tidy"), [("BOOL", [0, 2, 255], [0, 1, 1]), ("INT4", [1, 0xF2], [1, 2])]
+)
+def test_bits_without_meaning_are_cleared(type, stored, tidy):
+    document = json.loads(translate(models.with_weights(np.zeros(3)), format="json"))
+    constant(document["regions"][0]["blocks"][0]).update(type=type, data=stored)
+    written = json.loads(translate(json.dumps(document), format="json"))
+    assert constant(written["regions"][0]["blocks"][0])["data"] == tidy
+
+
 def test_a_length_is_not_trusted():
     at = MODEL.index(b"main\0") - 4
     with pytest.raises(TranslationError, match="past the end"):

@@ -59,11 +59,12 @@ class _Checker:
             )
             return self.schema.names[type][self.schema.enums[type][name]]
         if type in SCALARS:
+            value = int(value) if isinstance(value, str) else value  # flatc takes "5" for 5
             if type == "bool" and value not in (0, 1):
                 raise ValueError
             return struct.unpack(SCALARS[type], struct.pack(SCALARS[type], value))[0]
         if type in (ALIGNED, "[uint8]"):
-            return value if isinstance(value, Data) else Data.of(bytes(_of(list, value)))
+            return value if isinstance(value, Data) else Data.of(bytes(map(int, _of(list, value))))
         if type.startswith("["):
             items = list(value.read()) if isinstance(value, Data) else _of(list, value)
             return tuple([self.value(type[1:-1], item, at, key) for item in items])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from .. import nesting
+from .. import elements, nesting
 from ..data import Data
 from ..dtypes import BLOCK_LENGTH, SHAPE
 from ..errors import NOWHERE, Origins, Place, Refusal, Report, TranslationError, brief, failure
@@ -184,7 +184,7 @@ class _Linker:
             raise Refusal(f"its last size must be a multiple of {BLOCK_LENGTH}")
         if self.schema is V0_80 and (stored := old_operators.STORED_AS_IN_0_80.get(dtype)):
             data = old_operators.narrowed_from_0_80(exact(data, stored.nbytes(count)), dtype, count)
-        tensor.data = exact(data, dtype.nbytes(count))
+        tensor.data = elements.tidied(dtype, exact(data, dtype.nbytes(count)), count)
         if dtype.category == "scaled":
             tensor.scale_data = exact(
                 self._stored(table, "scale_") or Data.of(b""), count // BLOCK_LENGTH

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import re
 import sys
 from typing import Any
 
@@ -13,12 +14,22 @@ ir: Any = _mlir.ir
 PassManager: Any = _mlir.passmanager.PassManager
 
 
-def bare_context() -> Any:
-    """A context with no dialect but the builtin one, so that no era's parser can have a say."""
+class ParseError(Exception):
+    def __init__(self, diagnostic: Any) -> None:
+        position = re.search(r":(\d+):(\d+)", str(diagnostic.location))
+        self.line, self.column = map(int, position.groups()) if position else (0, 0)
+        self.message: str = diagnostic.message
+
+
+def parse_bare(text: bytes) -> Any:
+    """In a context with no dialect but the builtin one, so that no era's parser can have a say."""
     context = ir.Context.__base__()
     context.allow_unregistered_dialects = True
     context.enable_multithreading(False)
-    return context
+    try:
+        return ir.Module.parse(text, context)
+    except ir.MLIRError as error:
+        raise ParseError(error.error_diagnostics[0]) from None
 
 
 def skip_python_wrappers() -> None:

@@ -22,7 +22,6 @@ from .strings import decoded
 _READ_AT_ONCE = 1024  # bytes. Rules read small constants, so their faults must be known by then.
 _SHORT = 256  # bytes of input, up to which equal constants are found
 _SHORT_LIST = 1 << 14
-_TO_BOOL = bytes([0] + [1] * 255)
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b"[],"))
 _NO_BRACKETS = bytes.maketrans(b"[]", b"  ")
 _WORDS = {b"true": 1, b"false": 0}
@@ -117,7 +116,7 @@ class Constants:
         if stored.nbytes == count * dtype.width:
             return _packed(stored, dtype, count)
         if stored.nbytes == dtype.nbytes(count):
-            return stored
+            return elements.tidied(dtype, stored, count)
         needed = count * dtype.width
         message = f"resource '{shown}' has {stored.nbytes} bytes, and its type needs {needed}"
         raise Refusal(message, _EXPORT_AGAIN, "resource length")
@@ -152,7 +151,8 @@ class Constants:
     def _splat(self, element: bytes, dtype: DType, count: int) -> Data:
         if dtype.bits >= 8:
             return Data.splat(
-                element.translate(_TO_BOOL) if dtype is BOOL else element, dtype.nbytes(count)
+                element.translate(elements.TO_BOOL) if dtype is BOOL else element,
+                dtype.nbytes(count),
             )
         whole, last = (_packed(Data.of(element * n), dtype, n).read() for n in (4, count % 4))
         return Data.splat(whole, dtype.nbytes(count), last)
@@ -255,7 +255,7 @@ def _bits(word: bytes, dtype: DType) -> int:
 def _packed(stored: Data, dtype: DType, count: int) -> Data:
     """From MLIR's whole bytes for each element."""
     if dtype is BOOL:
-        return stored.map(lambda piece: bytes(piece).translate(_TO_BOOL), count)
+        return elements.tidied(dtype, stored, count)
     if dtype.bits < 8:
         from ..packing import squeeze
 

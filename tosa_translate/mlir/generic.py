@@ -18,7 +18,7 @@ from ..errors import NOWHERE, Origins, Place, TranslationError, brief, failure
 from ..limits import MAX_ALIAS_BYTES, MAX_BRACKET_NESTING
 from ..source import Source
 from . import bindings
-from .strings import STRING, decoded, escape_bytes, unquote
+from .strings import STRING, armoured, decoded, unquote
 
 ATTRIBUTES_KEY = "a"
 PREFIX = "_"
@@ -117,48 +117,52 @@ class Generic(Origins):
         self.lines = []
         if b"mxi8" in text:  # the newest builds have it as a builtin type, and the bindings do not
             text = re.sub(_MXI8, lambda match: match[1] or MXINT8.mlir.encode(), text)
-        if not text.isascii():
-            text = escape_bytes(rb"[\x80-\xff]", text)
+        text = armoured(text)
         try:
-            return bindings.ir.Module.parse(text, bindings.bare_context())
-        except bindings.ir.MLIRError as error:
-            raise self._parse_error(error.error_diagnostics[0], text) from None
+            return bindings.parse_bare(text)
+        except bindings.ParseError as error:
+            raise self._parse_error(error, text) from None
 
     def origin_of(self, operation: Any) -> int:
         """Of an operation in the parsed module."""
         line: int = operation.location.start_line
         return line - len(self.aliases) - 1
 
-    def _parse_error(self, diagnostic: Any, text: bytes) -> TranslationError:
-        position = re.search(r":(\d+):(\d+)", str(diagnostic.location))
-        line, column = (int(position[1]), int(position[2]) - 1) if position else (0, 0)
+    def _parse_error(self, error: bindings.ParseError, text: bytes) -> TranslationError:
+        line, column, message = error.line, error.column - 1, brief(error.message, 400)
         offsets = self._alias_offsets + self.offsets
         offset = offsets[line - 1] if 0 < line <= len(offsets) else self.source.start
-        if self.is_text and line:
-            offset = self._find(text.split(b"\n", line)[line - 1][column : column + 24], offset)
-        message = brief(diagnostic.message, 400)
-        if self.is_text and (alias := re.search(r"alias id '([\w$.-]+)'", message)):
-            start = offsets[line - 1]
-            offset = min(
-                (self._find(sigil + alias[1].encode(), start) for sigil in (b"!", b"#")),
-                key=lambda at: (at == start, at),
-            )
-        if self.may_have_lost_inputs and "SSA value" in message:
-            return self.error(offset, message, LOST_BRANCH_INPUTS)
-        return self.error(offset, message)
+        words = text.split(b"\n", line)[line - 1][column : column + 24] if line else b""
+        if alias := re.search(r"alias id '([\w$.-]+)'", message):  # MLIR points behind it
+            offset = self._find([rb"[!#]%s\b" % re.escape(alias[1].encode())], offset)
+        elif token := re.match(rb"[%#!@^]?[\w$.]*", words):
+            offset = self._find([re.escape(words), re.escape(token[0]) + rb"(?![\w$.])"], offset)
+        lost = self.may_have_lost_inputs and "SSA value" in message
+        return self.error(offset, message, LOST_BRANCH_INPUTS if lost else "")
 
-    def _find(self, words: bytes, offset: int) -> int:
+    def _find(self, patterns: list[bytes], offset: int) -> int:
         """Where the user wrote what the parser stopped at."""
-        window = self.source.content[offset : offset + 4096]
-        token = re.match(rb"[%#!@^]?[\w$.]*", words)
-        for pattern in re.escape(words), re.escape(token[0] if token else b"") + rb"(?![\w$.])":
-            if found := re.search(pattern, window):
-                return offset + found.start()
-        return offset
+        window = self.source.content[offset : offset + 4096] if self.is_text else b""
+        found = (match for pattern in patterns if (match := re.search(pattern, window)))
+        return offset + next((match.start() for match in found), 0)
 
     def error(self, offset: int, message: str, help: str = "") -> TranslationError:
-        advice = "correct the MLIR here" if self.is_text else "the file is damaged; export it again"
-        return failure(self.place_at(offset), message, help or advice)
+        if not self.is_text:
+            return failure(
+                self.place_at(offset), message, help or "the file is damaged; export it again"
+            )
+        help = self._stray_character(offset) or help or "correct the MLIR here"
+        return failure(self.place_at(offset), message, help)
+
+    def _stray_character(self, offset: int) -> str:
+        """Pasted text has no-break spaces and curly quotes that nobody can see."""
+        start = max(offset - 200, self.source.line_of(offset)[1])
+        line = self.source.content[start : offset + 200].partition(b"\n")[0]
+        code = re.sub(STRING + rb"|//.*|\".*", b"", line).decode(errors="replace")
+        if stray := re.search(r"[^\t\r -~]", code):
+            where = "outside a string or a comment, where MLIR takes only printable ASCII"
+            return f"this line has U+{ord(stray[0]):04X} {where}"
+        return ""
 
     def place_at(self, offset: int) -> Place:
         source = self.source

@@ -29,16 +29,11 @@ def read_mlir(
     report.origins = generic = to_generic(source, is_bytecode)
     progress.begin("parsing")
     module, values = generic.parse(), Values(generic)
-    try:
-        entry = choose_entry(read_functions(module, generic, values, report), function, report)
-        if entry is None:
-            raise TranslationError(report.diagnostics)
-        walker = Walker(generic, values, report, entry)
-        graph = walker.walk()
-    except UnicodeDecodeError:  # the bindings give names only as str
-        raise generic.error(
-            source.start, "the name of an operation or attribute is not UTF-8"
-        ) from None
+    entry = choose_entry(read_functions(module, generic, values, report), function, report)
+    if entry is None:
+        raise TranslationError(report.diagnostics)
+    walker = Walker(generic, values, report, entry)
+    graph = walker.walk()
     env, version = entry.scope.target_env and repr(entry.scope.target_env), None
     try:
         version = env and target_env.version(env)

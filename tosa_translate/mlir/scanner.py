@@ -222,7 +222,7 @@ class Scanner:
         return Literal("list", start, self.at)
 
     def skip_line(self) -> None:
-        """Past an operation whose syntax we do not know: to the next line that can start another."""
+        """Past an operation of unknown syntax: to the next line that can start another."""
         while True:
             self.at = _FOREIGN.match(self.text, self.at).end()  # type: ignore[union-attr]
             byte = self.text[self.at : self.at + 1]

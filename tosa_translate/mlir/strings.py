@@ -9,12 +9,32 @@ STRING = rb'"[^"\\\n]*(?:\\.[^"\\\n]*)*"'
 _NAMED_ESCAPES = {b"n": b"\n", b"t": b"\t"}
 
 
-def escape_bytes(pattern: bytes, text: bytes) -> bytes:
-    return re.sub(pattern, lambda match: b"\\%02X" % match[0][0], text)
-
-
 def quote(text: bytes) -> bytes:
-    return b'"%s"' % escape_bytes(rb"[^ !#-\[\]-~]", text)
+    return b'"%s"' % re.sub(rb"[^ !#-\[\]-~]", lambda match: b"\\%02X" % match[0][0], text)
+
+
+def armoured(mlir: bytes) -> bytes:
+    """Escapes twice what is not ASCII, so that the bindings hold only ASCII.
+
+    They abort the process when they must give out a name or a message that is not UTF-8, and
+    cut a name short at a NUL.
+    """
+
+    def twice(match: re.Match[bytes]) -> bytes:
+        return b"\\\\%02X" % unquote(b'"%s"' % match[0])[0]
+
+    if mlir.isascii() and b"\\" not in mlir and 0 not in mlir:
+        return mlir
+    return re.sub(rb"\\(?:[89a-fA-F][0-9a-fA-F]|5[cC]|00|\\)|[\x80-\xff\0]", twice, mlir)
+
+
+def unarmoured(value: str) -> str:
+    """Of a string that the bindings give. Bytes that are not UTF-8 become surrogates."""
+    return (
+        unquote(b'"%s"' % value.encode()).decode(errors="surrogateescape")
+        if "\\" in value
+        else value
+    )
 
 
 def unquote(literal: bytes) -> bytes:

@@ -154,6 +154,8 @@ def declare_variable(
         type = TensorType(type, tuple(max(size, DYNAMIC) for size in numbers(sizes) or ()))
     if not isinstance(name, str) or not isinstance(type, TensorType):
         raise Refusal("it must have a name, a type and a shape")
+    if printable(name) != name:
+        raise Refusal("its name is not UTF-8, which a file needs", "rename it")
     if name in variables:
         raise Refusal(f"'{brief(name)}' is declared twice", "rename or remove one")
     variables[name] = variable = Tensor(type)

@@ -18,7 +18,7 @@ _BARE_CHOICE = re.compile(STRING + rb"|((?:mode|block_size)\s*=\s*)([A-Z]\w*)")
 def rewrite_text(source: Source) -> Generic:
     out = Generic(source, is_text=True)
     if source.content[:2] in (b"\xff\xfe", b"\xfe\xff"):
-        raise out.error(0, "the file is UTF-16, and MLIR is UTF-8", "save it as UTF-8")
+        raise source.text_error(0, "the file is UTF-16, and MLIR is UTF-8", "save it as UTF-8")
     Parser(out, _operation).read()
     return out
 

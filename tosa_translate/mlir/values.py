@@ -20,6 +20,7 @@ from ..graph import DYNAMIC, TensorType
 from .bindings import ir
 from .constants import Constants, Unread
 from .generic import Generic
+from .strings import unarmoured
 
 _DEEPEST = 4  # of arrays and dictionaries; nothing that has a meaning for us lies deeper
 _ARRAYS = (ir.DenseI8ArrayAttr, ir.DenseI16ArrayAttr, ir.DenseI32ArrayAttr, ir.DenseI64ArrayAttr)
@@ -82,10 +83,10 @@ class Values:
             number = Signless(attribute.value)
             number.bits = getattr(attribute.type, "width", INDEX.bits)
             return number
-        if isinstance(attribute, (ir.BoolAttr, ir.IntegerAttr, ir.FloatAttr, ir.FlatSymbolRefAttr)):
+        if isinstance(attribute, (ir.BoolAttr, ir.IntegerAttr, ir.FloatAttr)):
             return attribute.value
-        if isinstance(attribute, ir.StringAttr):
-            return attribute.value_bytes.decode(errors="surrogateescape")
+        if isinstance(attribute, (ir.StringAttr, ir.FlatSymbolRefAttr)):
+            return unarmoured(attribute.value)
         if isinstance(attribute, _ARRAYS):
             return tuple(attribute)
         if isinstance(attribute, ir.TypeAttr):
@@ -96,7 +97,7 @@ class Values:
             return tuple([self._item(attribute, i, depth) for i in range(len(attribute))])
         if isinstance(attribute, ir.DictAttr) and depth < _DEEPEST:
             names = [attribute[i].name for i in range(len(attribute))]
-            return {name: self._item(attribute, name, depth) for name in names}
+            return {unarmoured(name): self._item(attribute, name, depth) for name in names}
         return Opaque(attribute)
 
     def _item(self, container: Any, key: int | str, depth: int) -> Any:

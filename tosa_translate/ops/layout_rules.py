@@ -6,6 +6,7 @@ import math
 
 from ..dtypes import BLOCK_LENGTH
 from ..graph import DYNAMIC, Shape
+from ..limits import MAX_RANK
 from .attributes import ENUMERATIONS
 from .facts import Facts, merge, need, spell
 
@@ -23,7 +24,9 @@ def replaced(shape: Shape, axis: int, *sizes: int) -> Shape:
 
 def _length(facts: Facts, index: int) -> int:
     """Of a shape operand."""
-    return facts.op.inputs[index].type.size
+    length = facts.op.inputs[index].type.size
+    need(0 <= length <= 2 * MAX_RANK, f"a shape operand must be for rank {MAX_RANK} or less")
+    return length
 
 
 def _per_axis(facts: Facts, index: int, each: int = 1) -> Shape:

@@ -17,6 +17,7 @@ from .edit import COPYING, Edit, constants_behind, rewrite, set_attributes, tens
 from .upgrade import cast_to_itself, clamp_by_comparing
 
 _HELP = "the model needs all 64 bits here: change it, or translate without --narrow-i64"
+_WIDTH_MATTERS = ("clz", "logical_left_shift", "logical_right_shift", "arithmetic_right_shift")
 _HARMLESS = {"maximum": "below", "minimum": "above"}
 """The side of the range on which an operator's operand can be cut off and change no result."""
 
@@ -27,6 +28,9 @@ def narrow(graph: Graph, report: Report, narrower: Mapping[DType, DType]) -> Non
     for op in graph.walk():
         if op.kind.opcode and op.attributes.get("acc_type") in narrower:
             set_attributes(op, acc_type=narrower[op.attributes["acc_type"]])
+        if op.kind in _WIDTH_MATTERS and op.inputs[0].dtype in narrower:
+            message = f"tosa.{op.kind} may give other results on 32 bits than on 64"
+            report.warning(op.origin, message, "compare the outputs, or leave --narrow-i64 out")
         if op.kind is CONST:
             _convert(op.outputs[0], narrower, harmless.get(op.outputs[0]), report, op.origin)
     for symbol, variable in graph.variables.items():
