@@ -70,12 +70,12 @@ def test_the_combinations_are_as_many_as_the_specification_has():
 
 
 @pytest.mark.parametrize("kind", RECIPES)
-def test_each_test_has_the_operator_and_types_of_its_name(kind):
+def test_each_test_is_valid_and_has_the_operator_and_types_of_its_name(kind):
     cases = {c.call[1::2]: c for c in all_cases() if c.call.kind == kind and not c.fault}
     for case in cases.values():
         graph, arrays = case.make(SEED)
         assert [array.shape for array in arrays] == [tensor.shape for tensor in graph.inputs]
-        found = [op for op in graph.operators if op.kind == kind]
+        found = [op for op in load(graph, tosa_version="1.0", level="8K").walk() if op.kind == kind]
         tensors = [t for op in found for t in op.inputs + op.outputs]
         tensors += graph.variables.values() if kind == "variable" else []
         assert tensors, case.name
@@ -243,8 +243,7 @@ def test_a_back_end_gets_only_what_it_has(profile, tmp_path):
     paths = list(tmp_path.rglob("test.tosa"))
     assert len(paths) > 150
     for path in paths:
-        if path.parents[1].name != "pow":  # which warns
-            load(path, profiles=[profile], extensions=[], level="8K")
+        load(path, profiles=[profile], extensions=[], level="8K")
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ Writes tests for TOSA 1.0 back ends: OP/TEST/ folders with test.tosa, desc.json 
   tosa-testgen --list --kind negative --op resize"""
 
 _MAX_RANK = LEVELS["8K"]["MAX_RANK"]
-_MOST_ELEMENTS = 1 << 24  # results grow by a small factor, and must stay within level 8K
+_MOST_ELEMENTS = 1 << 23  # results can be dozens of times as large, and must stay within level 8K
 _MOST_TESTS = 1_000_000
 _TYPES = tuple(d for d in IN_FILES if d.since == RELEASE and d is not SHAPE)
 _FOR_OPERATORS = (

@@ -17,6 +17,8 @@ from ..packing import Array, numpy_dtype
 
 Results = tuple[Tensor, ...]
 
+_MOST_PRODUCT = 1 << 24
+
 
 class Domain(NamedTuple):
     """The values of an operand. A bool is true where the integer that was drawn is above 0."""
@@ -95,8 +97,9 @@ class Draw:
         return (self.between(*I8.range) or 1) if dtype is I8 else 0
 
     def size(self, call: Call) -> int:
-        """For an axis that the first operand does not have."""
-        return self.between(1, min(max(*call.shape, 2), 16))
+        """For an axis that the first operand does not have. It multiplies the result's size."""
+        room = max(1, _MOST_PRODUCT // math.prod(call.shape))
+        return self.between(1, min(max(*call.shape, 2), 16, room))
 
     def axis(self, call: Call) -> int:
         return self.random.randrange(len(call.shape))

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import os
 import struct
 
-from .. import pipeline
 from ..description import description
-from ..dtypes import BF16, FP8E4M3, FP8E5M2, RELEASE, DType
+from ..dtypes import BF16, FP8E4M3, FP8E5M2, DType
 from ..errors import Report
-from ..options import Options
+from ..flatbuffer.binary_writer import write_binary
+from ..mlir.printer import Style, print_mlir
 from ..packing import Array
+from ..passes.naming import name_everything
 from ..progress import Progress
-from ..reading import Reading
 from .cases import OperatorCase
 from .graphs import GraphCase
 
@@ -33,8 +34,9 @@ def npy(dtype: DType, array: Array) -> bytes:
 def contents(case: Case, seed: int, with_mlir: bool) -> dict[str, bytes]:
     """By file name. desc.json is last, so that a folder that has one is complete."""
     graph, arrays = case.make(seed)
-    options, report = Options(validate=not case.fault, tosa_version=RELEASE), Report()
-    model = pipeline.load(Reading.of(graph), options, report, Progress())
+    # The builder has checked each operator and closed the regions; the other passes would only
+    # cost time, or object to a fault that is meant.
+    name_everything(graph)
     inputs, outputs = (
         [(tensor.name or "", f"{side}{index}.npy") for index, tensor in enumerate(tensors)]
         for side, tensors in (("in", graph.inputs), ("out", graph.outputs))
@@ -43,8 +45,11 @@ def contents(case: Case, seed: int, with_mlir: bool) -> dict[str, bytes]:
         file: npy(tensor.dtype, array)
         for (_, file), tensor, array in zip(inputs, graph.inputs, arrays, strict=True)
     }
-    for format in ("tosa", "mlir") if with_mlir else ("tosa",):
-        files[f"test.{format}"] = pipeline.written(model, format, report, Progress())
+    write_binary(graph, binary := io.BytesIO(), Report(), Progress())
+    files["test.tosa"] = binary.getvalue()
+    if with_mlir:
+        print_mlir(graph, text := io.BytesIO(), Progress(), Style())
+        files["test.mlir"] = text.getvalue()
     verdict: dict[str, object] = {"expected_failure": bool(case.fault)}
     if case.fault:
         verdict["expected_failure_desc"] = case.fault

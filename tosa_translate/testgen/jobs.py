@@ -20,11 +20,13 @@ def running(
     if jobs <= 1:
         yield map(write, cases)
         return
-    from concurrent.futures import ProcessPoolExecutor
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
     pool = ProcessPoolExecutor(jobs, initializer=_leave_interrupts_to_parent)
     try:
         yield pool.map(write, cases, chunksize=_BATCH)
+    except BrokenExecutor:
+        raise ChildProcessError(0, "a worker was killed, perhaps for lack of memory") from None
     finally:
         pool.shutdown(cancel_futures=True)
 
