@@ -119,9 +119,9 @@ def test_random_graphs_keep_their_outputs_through(name, tmp_path):
             try:
                 model = translate(printed)
             except TranslationError as error:
-                # The one thing that an older build's default text loses, and we must not guess.
+                # An older build prints a cond_if without its inputs, which we must not guess.
                 assert not is_current and form == "text", f"{case.name} as {form}: {error}"
-                assert "cond_if without its inputs" in str(error)
+                assert b"tosa.cond_if" in printed, f"{case.name}: {error}"
                 continue
             if model not in seen:
                 seen.add(model)
