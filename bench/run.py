@@ -51,10 +51,17 @@ def rows(models):
         f"{DEV}/{program} tosa_translate.serializer out/m.tosa",
         f"{ARM}/{program} tosa_tools.tosa_serializer out/m.tosa",
     )
+    yield (
+        "870 tests of conv2d (Arm's: 864)",
+        f"{DEV}/tosa-testgen -o out --op conv2d --shape 1x16x16x8 --type i8 --kind positive"
+        " --count 58 --jobs 1",
+        f"{ARM}/tosa_verif_build_tests -o out --filter '^conv2d$' --tosa-version 1.0.2"
+        " --target-shape 1,16,16,8 --target-dtype int8 --no-special-tests",
+    )
     for path in sorted(models.glob("*.mlirbc")) if models else ():
         original = shlex.quote(str(path.resolve())).replace(".mlirbc", "{}")
         for form, suffix in ("text", ".mlir"), ("bytecode", ".mlirbc"):
-            # Arm's tool refuses the exporter's syntax and types, so it gets the same model upgraded.
+            # Arm's tool refuses the exporter's syntax and types, so it gets the model upgraded.
             name, ours, _ = translation(
                 f"{path.stem}, {form}", original.format(suffix), flags=NARROW
             )

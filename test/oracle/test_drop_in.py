@@ -88,7 +88,7 @@ OPT = [
     f"--tosa-serialize {F} bad.mlir",
     "--tosa-deserialize m.mlir",
     "--tosa-deserialize --tosa-flatbuffer-filename=m.tosa m.mlir",
-    "--pass-pipeline='builtin.module(func.func(tosa-serialize{tosa-flatbuffer-filename=F}))' m.mlir",
+    "--pass-pipeline='builtin.module(func.func(tosa-serialize{tosa-flatbuffer-filename=F}))'",
 ]
 
 

@@ -22,7 +22,7 @@ pytestmark = [needs.arm, pytest.mark.filterwarnings("ignore::UserWarning")]
 
 SEED = 5
 GRAPHS = int(os.environ.get("TOSA_TRANSLATE_GRAPHS", "6"))  # for each MLIR build
-outcome = runpy.run_path(str(ROOT / "scripts/check-generated-tests"))["outcome"]
+outcome = runpy.run_path(str(ROOT / "scripts/check_generated_tests.py"))["outcome"]
 
 
 def sample(key, each, **kinds):

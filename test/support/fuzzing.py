@@ -154,9 +154,8 @@ def main(kind, count, seed="0", mlir_opt=None):
         while trace.tb_next:
             trace = trace.tb_next
         Path(name := f"{kind}-{seed}-fault-{index}").write_bytes(content)
-        print(
-            f"{name}: {Path(trace.tb_frame.f_code.co_filename).name}:{trace.tb_lineno}: {fault!r:.200}"
-        )
+        where = f"{Path(trace.tb_frame.f_code.co_filename).name}:{trace.tb_lineno}"
+        print(f"{name}: {where}: {fault!r:.200}")
     print(f"{kind}: {count} inputs, {translated} translated, {len(faults)} faults")
     return bool(faults)
 

@@ -17,29 +17,28 @@ each_graph = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name.p
 
 @cache
 def original(case):
-    """With its JSON, which has every field of a .tosa, but not which equal tables are shared."""
     graph, _ = case.make(SEED)
-    return load(graph), translate(graph, format="json")
+    return load(graph), translate(graph)
 
 
 @each_graph
 @pytest.mark.parametrize("format", ["tosa", "json", "mlir", "mlirbc"])
 def test_a_graph_comes_back_the_same(case, format):
-    graph, fields = original(case)
+    graph, flatbuffer = original(case)
     written = translate(graph, format=format)
     assert differences(graph, load(written)) == []
-    assert translate(written, format="json") == fields
+    assert translate(written) == flatbuffer
     if format != "mlirbc":  # which has the positions in the text that it was made from
         assert translate(written, format=format) == written
 
 
 @each_graph
 def test_a_graph_survives_all_forms_in_a_row(case):
-    _, fields = original(case)
-    content = fields
-    for format in ("mlir", "tosa", "mlirbc", "json"):
+    _, flatbuffer = original(case)
+    content = flatbuffer
+    for format in ("mlir", "json", "mlirbc", "tosa"):
         content = translate(content, format=format)
-    assert content == fields
+    assert content == flatbuffer
 
 
 def test_the_comparison_tells_the_graphs_apart():

@@ -16,7 +16,7 @@ PACKAGE = ROOT / "tosa_translate"
 LAYERS = (
     "errors limits dtypes data nesting names progress",
     "elements packing source output",
-    "graph",
+    "graph npy",
     "ops reading description",
     "options",
     "passes mlir flatbuffer views",

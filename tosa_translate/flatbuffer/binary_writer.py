@@ -132,8 +132,13 @@ class _FastPath:
         return Packed(handles)
 
     def _attribute(self, op: Operator, key: object) -> int:
-        self.attributes[key] = handle = self.packer.table(op.kind.table, attribute_table(op))
-        self.packer.tables -= 1
+        """Equal tables are one, whichever operators happen to share their attributes."""
+        table = attribute_table(op)
+        content = (op.kind.table, *table.values())
+        if content not in self.attributes:
+            self.attributes[content] = self.packer.table(op.kind.table, table)
+            self.packer.tables -= 1
+        self.attributes[key] = handle = self.attributes[content]
         return handle
 
     def operators(self, operators: list[Operator]) -> Packed:

@@ -137,7 +137,7 @@ class Generic(Origins):
             offset = self._find([rb"[!#]%s\b" % re.escape(alias[1].encode())], offset)
         elif token := re.match(rb"[%#!@^]?[\w$.]*", words):
             offset = self._find([re.escape(words), re.escape(token[0]) + rb"(?![\w$.])"], offset)
-        lost = self.may_have_lost_inputs and "SSA value" in message
+        lost = self.may_have_lost_inputs and "value" in message
         return self.error(offset, message, LOST_BRANCH_INPUTS if lost else "")
 
     def _find(self, patterns: list[bytes], offset: int) -> int:

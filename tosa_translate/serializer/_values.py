@@ -10,9 +10,10 @@ import numpy as np
 
 from .. import elements, packing
 from ..data import Buffer
-from ..dtypes import BOOL, FP8E5M2, MXINT8, SIGNED_OF, DType
+from ..dtypes import BOOL, SIGNED_OF, DType
 from ..errors import Refusal
 from ..graph import DYNAMIC
+from ..npy import npy
 from ..output import replacing
 from ..packing import Array
 
@@ -66,15 +67,6 @@ def _integers(dtype: DType, array: Array, target: np.dtype[Any], given: Any) -> 
 
 
 def save_npy(path: str, dtype: DType, shape: Sequence[int], content: Buffer) -> None:
-    """In the form that the reference model reads, which for fp4 and fp6 is packed."""
-    count = math.prod(shape)
-    if dtype.floating and dtype.bits < 8:
-        whole_rows = shape and shape[-1] * dtype.bits % 8 == 0
-        shape = (*shape[:-1], dtype.nbytes(shape[-1])) if whole_rows else (len(content),)
-        array = np.frombuffer(content, np.uint8)
-    elif dtype in (FP8E5M2, MXINT8):
-        array = np.frombuffer(content, np.uint8)
-    else:
-        array = packing.unpack(SIGNED_OF.get(dtype, dtype), content, count)
+    array = packing.unpack(SIGNED_OF.get(dtype, dtype), content, math.prod(shape))
     with replacing(path) as file:
-        np.save(file, array.reshape(shape))
+        file.write(npy(dtype, array.reshape(shape)))

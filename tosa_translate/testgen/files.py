@@ -5,30 +5,18 @@ from __future__ import annotations
 import contextlib
 import io
 import os
-import struct
 
 from ..description import description
-from ..dtypes import BF16, FP8E4M3, FP8E5M2, DType
 from ..errors import Report
 from ..flatbuffer.binary_writer import write_binary
 from ..mlir.printer import Style, print_mlir
-from ..packing import Array
+from ..npy import npy
 from ..passes.naming import name_everything
 from ..progress import Progress
 from .cases import OperatorCase
 from .graphs import GraphCase
 
 Case = OperatorCase | GraphCase
-
-_NPY_TYPES = {BF16: "<V2", FP8E4M3: "<V1", FP8E5M2: "|u1"}
-"""How the reference model wants the types that numpy does not have."""
-
-
-def npy(dtype: DType, array: Array) -> bytes:
-    descr = _NPY_TYPES.get(dtype) or array.dtype.str
-    header = f"{{'descr': '{descr}', 'fortran_order': False, 'shape': {array.shape}, }}"
-    header += " " * (-(len(header) + 11) % 64) + "\n"
-    return b"\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header.encode() + array.tobytes()
 
 
 def contents(case: Case, seed: int, with_mlir: bool) -> dict[str, bytes]:

@@ -1,7 +1,6 @@
-#!/usr/bin/env python3
 """Runs every test that tosa-testgen wrote under a folder in Arm's reference model.
 
-usage: .envs/dev/bin/python scripts/check-generated-tests DIR
+usage: .envs/dev/bin/python scripts/check_generated_tests.py DIR
 
 Prints each test that did not end as its desc.json expects, then the counts. Exits with 1 if there
 is such a test. CUSTOM is left out, since the model runs it only with a plug-in.
