@@ -60,7 +60,7 @@ class Generic(Origins):
         self.literal_of: dict[int, Literal] = {}  # by line
         self.resources: dict[bytes, Literal] = {}
         self.location_of: Callable[[int], bytes | None] = lambda origin: None
-        self.may_have_lost_inputs = False
+        self.may_have_lost_inputs = self.has_calls = False
         self.aliases: list[bytes] = []
         self._alias_offsets: list[int] = []
         self._expansions: dict[bytes, tuple[int, int]] = {}  # each alias's length and depth
@@ -114,7 +114,7 @@ class Generic(Origins):
     def parse(self) -> Any:
         """Hands the text to the bindings, and gives their module."""
         text = b"\n".join(self.aliases + self.lines)
-        self.lines = []
+        self.lines, self.has_calls = [], self.opening(b"func.call") in text
         if b"mxi8" in text:  # the newest builds have it as a builtin type, and the bindings do not
             text = re.sub(_MXI8, lambda match: match[1] or MXINT8.mlir.encode(), text)
         text = armoured(text)
@@ -186,5 +186,5 @@ class Generic(Origins):
 def spoken(label: str | None) -> str | None:
     """The names and `file:line`s in an MLIR location, innermost first."""
     found = re.findall(rb"(%s)(:\d+)?" % STRING, (label or "").encode())
-    parts = [decoded(unquote(text) + line) for text, line in found]
+    parts = [decoded(unquote(text) + line) for text, line in found if text != b'"-"']
     return ", ".join(list(dict.fromkeys(parts))[:4]) or None

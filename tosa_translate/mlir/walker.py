@@ -74,7 +74,7 @@ class Walker:
         """Lists the operations of a function and of all that it calls."""
         body = self._bodies[function] = _descendants(function.operation)
         self._sizes[function], size = None, len(body)
-        calls = [op for op in body if op.name == _CALL]
+        calls = [op for op in body if op.name == _CALL] if self.generic.has_calls else []
         for call in calls:
             origin, callee = self.generic.origin_of(call), self._callee(function, call)
             if callee not in self._sizes:
