@@ -71,7 +71,8 @@ class Refusal(Exception):
 def brief(text: object, limit: int = 120) -> str:
     """Users' text made fit for a message: one short, printable line."""
     whole = str(text)
-    shown = "".join(c if c.isprintable() else repr(c)[1:-1] for c in whole[:limit])
+    if not (shown := whole[:limit]).isprintable():
+        shown = "".join(c if c.isprintable() else repr(c)[1:-1] for c in shown)
     return shown + "..." if len(whole) > limit else shown
 
 

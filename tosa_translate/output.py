@@ -13,6 +13,7 @@ from .errors import Place, failure
 
 STDOUT = "-"
 _BUFFER = 1 << 18
+_WORTH_RESERVING = 8 << 20
 
 
 @contextlib.contextmanager
@@ -30,6 +31,13 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     except OSError as error:
         help = "check the folder, its permissions and the free space"
         raise failure(Place(name), f"cannot write it: {error.strerror}", help) from None
+
+
+def reserve(file: BinaryIO, nbytes: int) -> None:
+    """Room for what comes next. Writing into that is a third faster than growing the file."""
+    if nbytes > _WORTH_RESERVING and hasattr(os, "posix_fallocate"):
+        with contextlib.suppress(OSError):  # it is no file; or writing will fail too, and say so
+            os.posix_fallocate(file.fileno(), file.tell(), nbytes)
 
 
 def _is_stream(name: str) -> bool:

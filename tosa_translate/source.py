@@ -38,11 +38,12 @@ class Source:
     @staticmethod
     def read(name: str, file: BinaryIO) -> Source:
         """A long pipe goes to a temporary file, so that it costs no more memory than a file."""
+        status = os.fstat(file.fileno())
+        if stat.S_ISREG(status.st_mode) and status.st_size >= _READ_WHOLE and file.tell() == 0:
+            return Source(name, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
         head = file.read(_READ_WHOLE)
         if len(head) < _READ_WHOLE:
             return Source(name, head)
-        if stat.S_ISREG(os.fstat(file.fileno()).st_mode) and file.tell() == len(head):
-            return Source(name, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
         import shutil
         import tempfile
 

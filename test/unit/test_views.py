@@ -26,6 +26,14 @@ def test_summary():
     assert "  profiles: PRO-INT, PRO-FP\n" in text
 
 
+def test_only_a_summary_goes_with_an_output(tmp_path):
+    model = models.RICH.encode()
+    assert b"level: 8K" in ours("--check", "-o", "no.tosa", input=model, cwd=tmp_path).stdout
+    done = ours("--summary", "json", "-o", "m.tosa", input=model, cwd=tmp_path)
+    assert json.loads(done.stdout)["version"] == "1.0"
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [translate(model)]
+
+
 def test_names_order_and_form_do_not_count():
     lines = models.RICH.replace("%y", "%other").replace("total", "sum").splitlines()
     lines.insert(9, lines.pop(next(i for i, line in enumerate(lines) if "tosa.reshape" in line)))

@@ -171,7 +171,8 @@ def _in_our_spelling(argv: Sequence[str], parser: Parser) -> list[str]:
             words.append(word)
             continue
         flag = "-" * min(len(name), 2) + name
-        if action.nargs == "?":
+        has_choice = set(argv[index + 1 : index + 2]) & set(action.choices or ())
+        if action.nargs == "?" and (equals or not has_choice):
             words.append(f"{flag}={value or _BARE_VALUES.get(name, '')}")
         elif action.nargs == 0 and value.lower() in ("true", "1", "false", "0"):
             words += [flag] * (value.lower() in ("true", "1"))
@@ -199,6 +200,11 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         parser.error(
             "--split-input-file needs --serialize, --check or a pass, for it has many outputs"
         )
-    if args.desc and (args.check or args.summary or args.diff or args.split_input_file):
+    if args.summary and (args.output == "-" or (args.output and args.split_input_file)):
+        parser.error("--summary prints to stdout, and can go with -o only for one model's file")
+    writes_one = not (
+        args.diff or args.split_input_file or (args.verify_diagnostics and not args.passes)
+    )
+    if args.desc and not (writes_one and (args.output or not args.summary)):
         parser.error("--desc needs one .tosa or .json file to describe")
     return args

@@ -30,13 +30,8 @@ def run_job(args: Namespace) -> int:
         pipeline.check_options(command.options)
         if args.diff:
             return _diff(command)
-        if (
-            args.passes
-            or args.check
-            or args.summary
-            or args.split_input_file
-            or args.verify_diagnostics
-        ):
+        in_parts = args.split_input_file or args.verify_diagnostics
+        if in_parts or args.passes or args.check or args.summary:
             _in_parts(command)
         else:
             with _reporting(command):
@@ -88,7 +83,7 @@ def _parts(source: Source, marker: str | None) -> list[Source]:
 def _in_parts(command: Command) -> None:
     """Standard output gets the good parts. A file is written only if all of them are good."""
     args, failed = command.args, False
-    job: Job = _look if args.check or args.summary else _convert
+    job: Job = _check if args.check else _summarise if args.summary else _convert
     marker = args.output_split_marker
     if args.passes:
         from .steps import run_steps, takes_input
@@ -98,6 +93,7 @@ def _in_parts(command: Command) -> None:
         command.open(args.input) if not args.passes or takes_input(args) else Source("<none>", b"")
     )
     path = args.output or (DEFAULT_OUTPUT if job is _convert and not args.translations else STDOUT)
+    path = STDOUT if job in (_check, _summarise) else path
     command.check_output(path, "text")
     parts = _parts(source, args.split_input_file)
     with contextlib.suppress(_NothingToWrite), replacing(path) as out:
@@ -138,34 +134,38 @@ def _convert(command: Command, source: Source, out: BinaryIO | None) -> None:
         model = command.load(source, pipeline.options_for(format, options))
         if left:
             command.write(model, format, between := io.BytesIO())
-            source, options = (
-                Source(source.name, between.getvalue()),
-                options._replace(function=None, input_shapes=None),
-            )
+            source = Source(source.name, between.getvalue())
+            options = options._replace(function=None, input_shapes=None)
         elif out is None:
             command.write_file(model, format, path)
         else:
             command.write(model, format, out)
 
 
-def _look(command: Command, source: Source, out: BinaryIO) -> None:
-    from ..views.summary import needs_text, summarise, summary_text
+def _check(command: Command, source: Source, out: BinaryIO) -> None:
+    from ..views.summary import needs_text
 
-    args = command.args
-    model = command.load(
-        source, command.options._replace(validate=args.check and not args.no_validate)
-    )
-    if args.check:
-        pipeline.read_all_data(model.graph)
-        out.write(needs_text(model.needs).encode())
-        return
-    summary = summarise(model.graph, model.needs, model.reading.stamp or model.graph.version or "")
-    if "json" in (args.summary, args.format, pipeline.format_named_by(args.output or "")):
-        import json
+    model = command.load(source, command.options)
+    pipeline.read_all_data(model.graph)
+    out.write(needs_text(model.needs).encode())
 
-        out.write(json.dumps(summary, indent=2).encode() + b"\n")
+
+def _summarise(command: Command, source: Source, out: BinaryIO) -> None:
+    """Alone, it describes an invalid model too. With -o, the model is also translated."""
+    import json
+
+    from ..views.summary import summarise, summary_text
+
+    args, options = command.args, command.options
+    format = args.format or pipeline.format_named_by(args.output or "")
+    if args.output:
+        model = command.load(source, pipeline.options_for(format, options))
+        command.write_file(model, format, args.output)
     else:
-        out.write(summary_text(summary).encode())
+        model = command.load(source, options._replace(validate=False))
+    summary = summarise(model.graph, model.needs, model.reading.stamp or model.graph.version or "")
+    as_json = args.summary == "json" or (format == "json" and not args.output)
+    out.write((json.dumps(summary, indent=2) + "\n" if as_json else summary_text(summary)).encode())
 
 
 def _diff(command: Command) -> int:
@@ -178,7 +178,7 @@ def _diff(command: Command) -> int:
         )
         command.progress.begin("comparing")
         found = differences(first, second)
-    with replacing(command.args.output or STDOUT) as out:
+    with replacing(STDOUT) as out:
         lines = ["the models differ:", *found] if found else ["the models are the same"]
         out.write("\n".join([*lines, ""]).encode(errors="backslashreplace"))
     return int(bool(found))

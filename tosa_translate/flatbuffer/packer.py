@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from typing import Any, BinaryIO, NamedTuple
 
 from ..data import Data
+from ..output import reserve
 from ..progress import Progress
 from .schema import ALIGNED, IDENTIFIER, ROOT, SCALARS, UNION, Document, current
 
@@ -145,6 +146,7 @@ class Packer:
 
     def write(self, out: BinaryIO, progress: Progress) -> None:
         progress.begin("writing", self.weights_size)
+        reserve(out, self.size + self.weights_size)
         out.write(b"".join(reversed(self.parts)))
         end = 0
         for data, start in self.weights:

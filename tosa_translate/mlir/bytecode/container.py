@@ -12,6 +12,7 @@ NEWEST_VERSION = 6
 STRINGS, DIALECTS, ENTRIES, ENTRY_OFFSETS, IR, RESOURCES, RESOURCE_OFFSETS, _, PROPERTIES = range(9)
 
 _TRAILING_ZEROS = [8] + [(byte & -byte).bit_length() - 1 for byte in range(1, 256)]
+_ODD, _HALVED = bytes(range(1, 256, 2)), bytes(byte >> 1 for byte in range(256))
 _PAGES_TOUCHED = 1 << 16  # what the system maps in when one byte is read
 
 
@@ -32,17 +33,28 @@ class Stream:
         self.at += 1
         return self.content[self.at - 1]
 
-    def number(self) -> int:
+    def byte_before_number(self) -> int:
+        """Passes over the number. The next read finds out if it reached past the end."""
         at = self.at
+        if at + 1 >= self.end:
+            raise self.error("it ends too early")
+        self.at = at + 2 + _TRAILING_ZEROS[self.content[at + 1]]
+        return self.content[at]
+
+    def number(self) -> int:
+        at, content = self.at, self.content
         if at < self.end:
-            first = self.content[at]
+            first = content[at]
             if first & 1:
                 self.at = at + 1
                 return first >> 1
             more = _TRAILING_ZEROS[first]
             self.at = end = at + 1 + more
             if end <= self.end:
-                return int.from_bytes(self.content[at:end], "little") >> (more + 1 if first else 8)
+                if more <= 2:  # much faster than the general way, and enough for most models
+                    high = content[at + 2] << 16 if more == 2 else 0
+                    return (first | content[at + 1] << 8 | high) >> more + 1
+                return int.from_bytes(content[at:end], "little") >> (more + 1 if first else 8)
         raise self.error("it ends too early")
 
     def signed(self) -> int:
@@ -62,7 +74,11 @@ class Stream:
         return count
 
     def numbers(self) -> list[int]:
-        return [self.number() for _ in range(self.count())]
+        count = self.count()
+        if not (short := self.content[self.at : self.at + count]).translate(None, _ODD):
+            self.at += count
+            return list(short.translate(_HALVED))
+        return [self.number() for _ in range(count)]
 
     def index(self, length: int, what: str) -> int:
         return self.checked(self.number(), length, what)

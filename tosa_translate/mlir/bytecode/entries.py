@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from itertools import accumulate
 
 from ... import elements
 from ...dtypes import BY_MLIR, INDEX
@@ -38,10 +39,9 @@ class Entries:
         self._starts, self._dialects = [data.at], list[bytes | None]()  # None: it is text
         while offsets.at < offsets.end:
             dialect = container.dialect(offsets)
-            at = self._starts[-1]
-            for entry in offsets.numbers():
-                self._starts.append(at := at + (entry >> 1))
-                self._dialects.append(dialect if entry & 1 else None)
+            sizes = offsets.numbers()
+            self._starts += accumulate([size >> 1 for size in sizes], initial=self._starts.pop())
+            self._dialects += [dialect if size & 1 else None for size in sizes]
         data.take(self._starts[-1] - data.at)
         if len(self._dialects) != self.attribute_count + self.type_count:
             raise offsets.error("the counts of attributes and types are wrong")

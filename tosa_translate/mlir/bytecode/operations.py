@@ -14,6 +14,7 @@ from .properties import Properties
 _ATTRIBUTES, _RESULTS, _OPERANDS, _SUCCESSORS, _REGIONS, _USE_ORDERS, _PROPERTIES = (
     1 << bit for bit in range(7)
 )
+_NO_BRANCHES = "TOSA has no branches; lower them"
 
 
 def decode_bytecode(source: Source) -> Generic:
@@ -21,8 +22,7 @@ def decode_bytecode(source: Source) -> Generic:
     decoder = _Decoder(Container(out))
     top = decoder.container.section(IR)
     nesting.run(decoder.block(top, _Scope(0), 0, is_top=True))
-    locations, entries = decoder.locations, decoder.entries
-    out.location_of = lambda origin: entries.location(locations[origin])
+    out.location_of = decoder.location_of
     return out
 
 
@@ -42,7 +42,6 @@ class _Decoder:
         self.properties = Properties(container.section(PROPERTIES), self.entries)
         self.openings = [self.out.opening(quote(name)[1:-1]) for name, _ in container.operations]
         self.endings: dict[tuple[int, ...], tuple[bytes, Literal | None]] = {}
-        self.locations: list[int] = []
         self.depth = 0
 
     def block(
@@ -52,42 +51,49 @@ class _Decoder:
         count, has_arguments = stream.flagged()
         arguments = self._arguments(stream, scope, value) if has_arguments else []
         value += len(arguments)
-        lines, offsets, locations = self.out.lines, self.out.offsets, self.locations
+        lines, offsets, openings = self.out.lines, self.out.offsets, self.openings
         if not is_top:
             lines[-1] += b"^b(%s):" % b",".join(arguments)
         number, values, endings = stream.number, scope.values, self.endings
         for _ in range(stream.bounded(count)):
             offsets.append(stream.at)
-            name, mask = number(), stream.byte()
-            locations.append(number())
+            name, mask = number(), stream.byte_before_number()  # and the location
             attributes = number() if mask & _ATTRIBUTES else -1
             properties = number() if mask & _PROPERTIES else -1
-            results = [number() for _ in range(number())] if mask & _RESULTS else []
-            try:
-                operands = [values[number()] for _ in range(number())] if mask & _OPERANDS else []
-            except KeyError:
-                raise stream.error("an operand is not defined before its use") from None
-            if mask & _SUCCESSORS:
-                raise self.out.error(stream.at, "a branch", "TOSA has no branches; lower them")
-            if mask & _USE_ORDERS:
-                _skip_use_orders(stream, len(results))
-            key = (name, attributes, properties, len(results), *results, *[t for _, t in operands])
-            ending, literal = endings.get(key) or self._ending(stream, key)
+            result_count = number() if mask & _RESULTS else 0
+            key, uses, results = [name, attributes, properties, result_count], [], []
+            for _ in range(result_count):
+                key.append(number())
+            for _ in range(number() if mask & _OPERANDS else 0):
+                if (operand := values.get(number())) is None:
+                    raise stream.error("an operand is not defined before its use")
+                uses.append(operand[0])
+                key.append(operand[1])
+            if mask & (_SUCCESSORS | _USE_ORDERS):
+                if mask & _SUCCESSORS:
+                    raise self.out.error(stream.at, "a branch", _NO_BRANCHES)
+                _skip_use_orders(stream, result_count)
+            ending, literal = endings.get(tuple(key)) or self._ending(stream, tuple(key))
             if literal:
                 self.out.literal_of[len(lines)] = literal
-            names = []
-            for type in results:
-                names.append(result := b"%%%d" % (scope.first_name + value))
+            for type in key[4 : 4 + result_count]:
+                results.append(result := b"%%%d" % (scope.first_name + value))
                 values[value] = result, type
                 value += 1
-            uses = b",".join([use for use, _ in operands])
-            start = b",".join(names) + b"=" if names else b""
+            line = openings[name] + b",".join(uses)
+            line = b",".join(results) + b"=" + line if results else line
             if mask & _REGIONS:
-                lines.append(b"%s%s%s)" % (start, self.openings[name], uses))
+                lines.append(line + b")")
                 yield self._regions(stream, scope)
                 lines[-1] += ending
             else:
-                lines.append(b"%s%s%s)%s" % (start, self.openings[name], uses, ending))
+                lines.append(line + b")" + ending)
+
+    def location_of(self, origin: int) -> bytes:
+        stream = Stream(self.out, self.out.offsets[origin], len(self.out.source.content))
+        stream.number()
+        stream.byte()
+        return self.entries.location(stream.number())
 
     def _ending(self, stream: Stream, key: tuple[int, ...]) -> tuple[bytes, Literal | None]:
         name, attributes, properties, result_count, *indices = key
@@ -129,9 +135,7 @@ class _Decoder:
         for index in range(stream.bounded(count)):
             lines[-1] += b",{" if index else b"({"
             if (blocks := stream.number()) > 1:
-                raise self.out.error(
-                    stream.at, "a second block", "TOSA has no branches; lower them"
-                )
+                raise self.out.error(stream.at, "a second block", _NO_BRANCHES)
             if blocks:
                 first = scope.reserved
                 scope.reserved += stream.count()
