@@ -8,6 +8,9 @@ MAX_BRACKET_NESTING = 100
 
 MAX_RANK = 64
 
+MAX_SHAPE_LENGTH = 1 << 16
+"""Values in a `!tosa.shape`."""
+
 MAX_SIZE = 2**31 - 1
 """Along one axis. The file format holds sizes as int32."""
 

@@ -114,6 +114,7 @@ PAST_THE_LIMITS = {
     "brackets": models.SIMPLE.replace("%x, %c :", f"%x, %c {{a.b = {'[' * 100_000}}} :"),
     "rank": models.SIMPLE.replace("@main(", f"@main(%u: tensor<{'1x' * 65}f32>, "),
     "splat": models.SIMPLE.replace("[1.0, -2.0, 0.5, 8.0]", "1.0").replace("<4x", "<99999x99999x"),
+    "shape": models.SIMPLE.replace("@main(", "@main(%u: !tosa.shape<999999999>, "),
     "aliases": doubling("!t0 = f32\n", "!t{0} = tuple<!t{1}, !t{1}>\n") + models.SIMPLE,
     "calls": doubling(
         models.SIMPLE.replace("@main", "private @f0"),

@@ -11,25 +11,22 @@ from ..dtypes import BLOCK_LENGTH, SHAPE
 from ..errors import NOWHERE, Origins, Place, Refusal, Report, TranslationError, brief, failure
 from ..graph import Attributes, Block, Graph, Operator, Tensor, TensorType
 from ..limits import MAX_EXPANDED_OPERATORS, MAX_REGION_NESTING
-from ..names import Names
-from ..ops.kinds import OpKind
 from ..ops.table import (
     CONST,
     CONST_SHAPE,
     DIV_SHAPE,
     FULLY_CONNECTED,
-    IDENTITY,
     OPS,
-    VARIABLE_READ,
-    VARIABLE_WRITE,
 )
 from ..reading import Reading
 from ..source import Source
 from . import generations, old_operators
 from .binary_reader import DAMAGED, outside
 from .old_schemas import V0_80
+from .ordering import in_order
 from .schema import Schema, Table, current
 from .values import element_of, exact, field_values, type_of
+from .variables import Variables
 
 _KINDS = {kind.upper(): kind for kind in (*OPS.values(), FULLY_CONNECTED, DIV_SHAPE)}
 
@@ -71,11 +68,8 @@ class _Linker:
         self.schema, self.origins, self.file = schema, origins, file
         self.graph = Graph(origins=origins)
         self.blocks: dict[str, Table] = {}
-        self.sizes: dict[
-            int, int | None
-        ] = {}  # operators of a block and below; None while counting
-        self.symbols: dict[str, str] = {}  # by the name of the variable's tensor
-        self.symbol_names = Names()
+        self.sizes: dict[int, int | None] = {}  # of a block with its regions; None while counted
+        self.variables = Variables(self.graph.variables)
         self.attributes: dict[tuple[object, ...], tuple[object, Attributes]] = {}
 
     def error(self, table: Table, message: str, help: str = DAMAGED) -> TranslationError:
@@ -133,9 +127,8 @@ class _Linker:
                 raise self.error(owner, message) from None
 
         block.inputs, operators = named(table, "inputs"), []
-        if len(inputs := set(block.inputs)) != len(block.inputs) or any(
-            map(self._is_variable, inputs)
-        ):
+        inputs = set(block.inputs)
+        if len(inputs) != len(block.inputs) or any(map(self.variables.has, inputs)):
             raise self.error(table, "an input is listed twice, or is a variable")
         for tensor in block.inputs:
             tensor.data = tensor.scale_data = None
@@ -145,9 +138,11 @@ class _Linker:
             for region in op.regions:
                 yield self._block(self.blocks[region.name or ""], region)
             if op.kind not in (CONST, CONST_SHAPE) or inputs.isdisjoint(op.outputs):
-                operators += self._with_variables(op) if self.symbols else [op]
+                operators += self.variables.with_accesses(op) if self.graph.variables else [op]
+        # The outputs are used as operands are, so a last operator stands for them meanwhile.
         ending = Operator(OPS["custom"], named(table, "outputs"), [], origin=table.at)
-        *operators, ending = self._ordered(block, operators + self._with_variables(ending))
+        operators += self.variables.with_accesses(ending)
+        *operators, ending = in_order(block.inputs, operators, self.origins)
         block.operators, block.outputs = operators, ending.inputs
 
     def _tensors(self, block: Table) -> dict[str, Tensor]:
@@ -161,7 +156,9 @@ class _Linker:
                 tensors[name] = tensor = Tensor(type, name=name)
                 self._fill(tensor, table)
                 if table.get("variable"):
-                    tensors[name] = self._variable(tensor, table.get("variable_name") or name)
+                    tensors[name] = self.variables.declare(
+                        tensor, table.get("variable_name") or name
+                    )
             except Refusal as refusal:
                 raise self.error(table, f"the tensor '{brief(name)}': {refusal.message}") from None
         return tensors
@@ -189,46 +186,6 @@ class _Linker:
             tensor.scale_data = exact(
                 self._stored(table, "scale_") or Data.of(b""), count // BLOCK_LENGTH
             )
-
-    def _variable(self, tensor: Tensor, symbol: str) -> Tensor:
-        """Blocks share a variable by the name of its tensor."""
-        name = tensor.name or ""
-        if name not in self.symbols:
-            self.symbols[name] = self.symbol_names.claim(symbol)
-        variable = self.graph.variables.setdefault(self.symbols[name], tensor)
-        if variable.type != tensor.type:
-            raise Refusal("this variable has another type in another block")
-        variable.data = variable.data or tensor.data
-        return variable
-
-    def _is_variable(self, tensor: Tensor) -> bool:
-        symbol = self.symbols.get(tensor.name or "")
-        return symbol is not None and self.graph.variables[symbol] is tensor
-
-    def _with_variables(self, op: Operator) -> list[Operator]:
-        """In the graph, only a read or a write touches a variable."""
-
-        def access(kind: OpKind, variable: Tensor, value: Tensor) -> Operator:
-            inputs, outputs = ([], [value]) if kind is VARIABLE_READ else ([value], [])
-            return Operator(
-                kind, inputs, outputs, {"name": self.symbols[variable.name or ""]}, op.origin
-            )
-
-        marks = [self._is_variable(tensor) for tensor in op.inputs + op.outputs]
-        if op.kind is CONST and marks == [True]:
-            return []
-        if op.kind in (IDENTITY, VARIABLE_READ, VARIABLE_WRITE) and len(op.inputs) == 1:
-            if marks == [True, False]:
-                return [access(VARIABLE_READ, op.inputs[0], op.outputs[0])]
-            if marks == [False, True]:
-                return [access(VARIABLE_WRITE, op.outputs[0], op.inputs[0])]
-        accesses: dict[OpKind, list[Operator]] = {VARIABLE_READ: [], VARIABLE_WRITE: []}
-        for kind, tensors in zip(accesses, (op.inputs, op.outputs), strict=True):
-            for index, tensor in enumerate(tensors):
-                if self._is_variable(tensor):
-                    tensors[index] = Tensor(tensor.type)
-                    accesses[kind].append(access(kind, tensor, tensors[index]))
-        return [*accesses[VARIABLE_READ], op, *accesses[VARIABLE_WRITE]]
 
     def _operator(self, table: Table, inputs: list[Tensor], outputs: list[Tensor]) -> Operator:
         name = table.get("op", "UNKNOWN")
@@ -261,47 +218,3 @@ class _Linker:
             if name in values and op.inputs:
                 values[name] = element_of(op.inputs[0].dtype, values[name])
         return {name: value for name, value in values.items() if name not in op.kind.regions}
-
-    def _ordered(self, block: Block, operators: list[Operator]) -> list[Operator]:
-        """The file's order, but with each producer before its first use."""
-        makers: dict[Tensor, Operator] = {}
-        ready, ordered = set(block.inputs), []
-        entered: set[Operator] = set()
-
-        def fail(op: Operator, tensor: Tensor, problem: str) -> TranslationError:
-            message = f"the tensor '{brief(tensor.name)}' {problem}"
-            return failure(self.origins.place(op.origin), message, DAMAGED)
-
-        def place(op: Operator) -> nesting.Task:
-            entered.add(op)
-            for tensor in op.inputs:
-                if tensor in ready:
-                    continue
-                if tensor not in makers and not tensor.data:
-                    raise fail(op, tensor, "is used, but nothing produces it")
-                kind = CONST_SHAPE if tensor.dtype is SHAPE else CONST
-                maker = makers.get(tensor) or Operator(kind, [], [tensor], origin=op.origin)
-                if maker in entered:
-                    raise fail(op, tensor, "depends on itself: the graph has a cycle")
-                yield place(maker)
-            ordered.append(op)
-            ready.update(op.outputs)
-
-        for op in operators:
-            for tensor in op.outputs:
-                if tensor in makers or tensor in ready:
-                    raise fail(op, tensor, "is produced twice")
-                makers[tensor] = op
-                if op.kind not in (CONST, CONST_SHAPE):
-                    tensor.data = tensor.scale_data = None
-                elif tensor.data is None:
-                    if tensor.type.size or not tensor.type.is_static:
-                        raise fail(op, tensor, "is a constant without data")
-                    tensor.data = Data.of(b"")
-        for op in operators:
-            if ready.issuperset(op.inputs) and op not in entered:
-                ordered.append(op)
-                ready.update(op.outputs)
-            elif op not in entered:
-                nesting.run(place(op))
-        return ordered

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import binascii
+import itertools
 import math
 from collections.abc import Iterator
 from functools import cache
@@ -12,6 +13,7 @@ from ..data import Buffer, Data
 from ..dtypes import BOOL, INDEX, MXINT8, SCALE, SHAPE, DType
 from ..graph import Shape, Tensor, TensorType
 
+_AT_A_TIME = 1 << 14
 _LONGEST_LIST = 100  # as in MLIR, a longer constant is hex
 
 
@@ -53,8 +55,11 @@ def _nested(words: Iterator[str], shape: Shape) -> Iterator[bytes]:
     for row in range(math.prod(outer)):
         opening = "[" * (1 + sum(row % stride == 0 for stride in strides))
         closing = "]" * (1 + sum((row + 1) % stride == 0 for stride in strides))
-        items = ", ".join([next(words) for _ in range(length)])
-        yield f"{', ' * bool(row)}{opening}{items}{closing}".encode()
+        yield f"{', ' * bool(row)}{opening}".encode()
+        for start in range(0, length, _AT_A_TIME):
+            items = ", ".join(itertools.islice(words, min(_AT_A_TIME, length - start)))
+            yield f"{', ' * bool(start)}{items}".encode()
+        yield closing.encode()
 
 
 def dense(tensor: Tensor) -> Iterator[Buffer]:

@@ -9,7 +9,7 @@ from types import MappingProxyType
 from typing import Any
 
 from .. import elements, limits
-from ..dtypes import BY_FILE_NAME, F64, DType, Signless
+from ..dtypes import BY_FILE_NAME, F64, SHAPE, DType, Signless
 from ..errors import Refusal, Report, brief
 from ..graph import Attributes, Graph, Operator, Tensor, TensorType
 from ..ops.attributes import ENUMERATIONS, Attribute
@@ -131,6 +131,8 @@ def _objection(type: TensorType) -> Refusal | None:
         return Refusal(f"TOSA has no type {brief(type.dtype)}", help)
     if len(type.shape or ()) > limits.MAX_RANK:
         return Refusal(f"a tensor's rank is above the limit of {limits.MAX_RANK}")
+    if type.dtype is SHAPE and type.size > limits.MAX_SHAPE_LENGTH:
+        return Refusal(f"a shape has more values than the limit of {limits.MAX_SHAPE_LENGTH}")
     if max(type.shape or (0,)) > limits.MAX_SIZE:
         return Refusal(f"a size is above {limits.MAX_SIZE}, the most that a file can hold")
     return None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..dtypes import SIGNED_OF, DType
+from ..dtypes import I32, SIGNED_OF, DType
 from ..errors import Refusal, Report
 from ..graph import Graph, Operator, Tensor, TensorType
 from ..ops.table import OPS, REINTERPRET
@@ -40,7 +40,21 @@ def _cast(op: Operator, edit: Edit) -> None:
     if _signed(source) is _signed(target):
         op.kind = REINTERPRET
     elif source in SIGNED_OF and (target.floating or target.bits > source.bits):
+        _widen(op, edit)
+
+
+def _widen(op: Operator, edit: Edit) -> None:
+    """TOSA 1.0 extends the sign, which a mask undoes. The draft's flag is for what is too wide."""
+    source, shape = op.inputs[0].type
+    if source.bits >= I32.bits or shape is None or op.attributes["input_unsigned"]:
         set_attributes(op, input_unsigned=True)
+        return
+    wide = TensorType(I32, shape)
+    extended = edit.before("cast", op.inputs, wide, input_unsigned=False)
+    mask = edit.constant(I32, [source.range[1]], (1,) * len(shape))
+    op.inputs = [edit.before("bitwise_and", [extended, mask], wide)]
+    if _signed(op.outputs[0].dtype) is I32:
+        op.kind = REINTERPRET
 
 
 def _shift_the_order(op: Operator, edit: Edit) -> None:
