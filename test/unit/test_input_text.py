@@ -88,6 +88,15 @@ def test_a_line_like_an_earlier_one_may_go_on():
     assert b'loc("far")' in translate(text, keep_locations=True)
 
 
+def test_a_line_like_an_earlier_one_keeps_its_own_types():
+    line = "%{0} = tosa.reduce_sum %{1} {{axis = 0 : i32}} : (tensor<{2}xf32>) -> tensor<1xf32>\n"
+    lines = line.format("a", "x", 4) + line.format("b", "a", 1)
+    graph = load(models.SIMPLE.replace("  return", f"{lines}return"))
+    assert [op.inputs[0].shape for op in graph.operators[2:]] == [(4,), (1,)]
+    with pytest.raises(TranslationError, match=r":5:22: error: use of value '%a' expects"):
+        load(models.SIMPLE.replace("  return", f"{lines.replace('(tensor<1', '(tensor<2')}return"))
+
+
 def test_regions_nest_deeper_than_python_recurses():
     depth = limits.MAX_REGION_NESTING - 2
 

@@ -25,6 +25,8 @@ _PRINTED = re.compile(
     rb'(tosa\.\w+ |"tosa\.\w+"\()((?:%[\w$.#-]+(?:, %[\w$.#-]+)*)?)' + _LINE_END + rb")"
 )
 _PRINTED_CONSTANT_END = re.compile(_LINE_END)
+_PLAIN_TYPE = rb"(?:tensor|!tosa\.shape)<[\w?*]+>"
+_PLAIN_SIGNATURE = re.compile(rb"\(%s(?:, %s)*\) -> %s" % ((_PLAIN_TYPE,) * 3))
 _NUMBER = re.compile(rb"\d{1,9}")
 _ALIAS = re.compile(rb"[#!][\w$.-]+")
 _LABEL = re.compile(rb"\^[\w$.-]+")
@@ -57,6 +59,9 @@ class Pending:
         self.operands_end = -1  # in the source, if the syntax is the common one
 
 
+Learnt = tuple[bytes, bytes, tuple[bytes, int]]
+"""What goes before and after a line's operands, and its entry in `definitions`."""
+
 Syntax = Callable[["Parser", Pending], nesting.Task | None]
 """Reads what follows an operation's name. One with regions is a task."""
 
@@ -67,7 +72,8 @@ class Parser(Scanner):
         self._read_operation = read_operation
         self.depth = 0
         self._alias_types: dict[bytes, bytes] = {}
-        self.printed: dict[tuple[bytes, bytes], tuple[bytes, bytes, tuple[bytes, int]]] = {}
+        self.printed: dict[tuple[bytes, bytes], Learnt] = {}
+        self._heads: dict[tuple[bytes, bytes], Pending] = {}  # by a line up to its signature
         self.locations: dict[int, bytes] = {}
         self.location_aliases: dict[bytes, bytes] = {}
         # Two syntaxes leave out a type that generic form needs, so the parser keeps track of some.
@@ -116,7 +122,7 @@ class Parser(Scanner):
                 if inner_type or not (match := _PRINTED_CONSTANT_END.match(text, self.at)):
                     break
                 name, operands, (rest, location) = constant, b"", match.groups()
-            if (known := printed.get((name, rest))) is None:
+            if (known := printed.get((name, rest)) or self._retyped(name, rest, offset)) is None:
                 ends = (None, match.end(1)) if constant else (match.end(5), match.end(6))
                 new = PrintedLine((name, rest), *ends)
                 break
@@ -130,6 +136,20 @@ class Parser(Scanner):
             at = match.end()
         self.at = at
         return new
+
+    def _retyped(self, name: bytes, rest: bytes, offset: int) -> Learnt | None:
+        """A line that differs from a known one only in its types, if those are plain."""
+        head, _, signature = rest.rpartition(b" : ")
+        if (known := self._heads.get((name, head))) and _PLAIN_SIGNATURE.fullmatch(signature):
+            ending = self.out.ending(known.attributes, signature, offset)
+            return self._learn((name, rest), known.name, ending, signature)
+        return None
+
+    def _learn(
+        self, key: tuple[bytes, bytes], name: bytes, ending: bytes, signature: bytes
+    ) -> Learnt:
+        self.printed[key] = b"=" + self.out.opening(name), b")" + ending, (signature, 0)
+        return self.printed[key]
 
     def _begin(self) -> Pending:
         results: list[tuple[bytes, int]] = []
@@ -163,8 +183,10 @@ class Parser(Scanner):
         if literal:
             self.out.literal_of[op.line] = literal
         if printed and (None if literal else op.operands_end, self.at) == printed[1:]:
-            opening = b"=" + self.out.opening(op.name)
-            self.printed[printed.key] = opening, b")" + ending, (op.signature, 0)
+            self._learn(printed.key, op.name, ending, op.signature)
+            name, rest = printed.key
+            if rest.endswith(suffix := b" : " + op.signature) and not literal:
+                self._heads[name, rest.removesuffix(suffix)] = op
         if self.untyped:
             self._learn_types(op)
         index = 0

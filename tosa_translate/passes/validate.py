@@ -11,7 +11,7 @@ from ..ops.attributes import ENUMERATIONS
 from ..ops.facts import Facts, need
 from ..ops.table import CONST
 from ..ops.targets import LEVELS, PROFILES, Needs, Target
-from ..ops.type_rows import ABSENT, Combination, Support
+from ..ops.type_rows import ABSENT
 from .edit import subject
 
 _NO_VALIDATE = "correct the model; --no-validate writes it as it is, for consumers that allow it"
@@ -45,7 +45,7 @@ class _Validator:
         self.extensions: set[str] = set()
         self.computed: dict[Tensor, Shape] = {}
         self.types: dict[TensorType, list[Finding]] = {}
-        self.supports: dict[tuple[str, Combination], list[Support]] = {}
+        self.combinations: dict[tuple[object, ...], list[Finding]] = {}
 
     def run(self, graph: Graph) -> Needs:
         # Models repeat themselves, so each distinct operator is examined once.
@@ -112,8 +112,16 @@ class _Validator:
         for attribute in op.kind.attributes:
             if attribute.draft and op.attributes[attribute.name] != attribute.default:
                 found += self._need_version(DRAFT, attribute.name)
+        dtypes = [tensor.type.dtype for tensor in op.inputs + op.outputs]
+        is_dynamic = any(
+            operand.constant and not tensor.is_constant and tensor not in self.computed
+            for operand, tensor in zip(facts.operands, op.inputs, strict=True)
+        )
+        key = (op.kind, id(op.attributes), len(op.inputs), is_dynamic, *dtypes)
         try:
-            found += self._of_types(op, facts)
+            if key not in self.combinations:
+                self.combinations[key] = self._of_types(op, facts, is_dynamic)
+            found += self.combinations[key]
         except Refusal as refusal:
             if _has_a_row_in_i32(op):
                 refusal.help = f"--narrow-i64 converts i64 to i32; otherwise {_NO_VALIDATE}"
@@ -131,19 +139,22 @@ class _Validator:
         doubts = [Finding(doubt, "warning") for doubt in facts.doubts]
         return found + self._need_level(facts.demands) + doubts
 
-    def _of_types(self, op: Operator, facts: Facts) -> list[Finding]:
-        key = (op.kind, facts.combination())
-        if key not in self.supports:
-            self.supports[key] = op.kind.support(key[1])
+    def _of_types(self, op: Operator, facts: Facts, is_dynamic: bool) -> list[Finding]:
+        """`is_dynamic`: an operand that should be a constant is none."""
+        combination = facts.combination()
         named = self.target.profiles is not None or self.target.extensions is not None
-        ways = [way for way in self.supports[key] if not (way.tolerated and named)]
+        ways = [way for way in op.kind.support(combination) if not (way.tolerated and named)]
         if not ways:
             raise Refusal(
-                f"TOSA does not have it for {_describe(op, facts)}", condition=str(key[1])
+                f"TOSA does not have it for {_describe(op, facts)}", condition=str(combination)
             )
         way = min(ways, key=lambda way: (not self._offered(way.profiles), way.version))
         self.profiles.add(way.profiles)
-        extensions = way.extensions | _extensions_for_operands(op, facts, self.computed)
+        extensions = (
+            way.extensions
+            | _extensions_for_attributes(op)
+            | ({"EXT-DYNAMIC"} if is_dynamic else set())
+        )
         self.extensions |= extensions
         found = []
         if all(t.dtype.since == RELEASE for t in op.outputs) and op.kind.since == RELEASE:
@@ -203,13 +214,10 @@ def _describe(op: Operator, facts: Facts) -> str:
     return ", ".join(f"{names.get(c, c)} {value}" for c, value in columns if value != ABSENT)
 
 
-def _extensions_for_operands(op: Operator, facts: Facts, computed: dict[Tensor, Shape]) -> set[str]:
-    extensions = {
-        ENUMERATIONS[a.type].choices[op.attributes[a.name]].extension
+def _extensions_for_attributes(op: Operator) -> set[str]:
+    chosen = (
+        ENUMERATIONS[a.type].choices[op.attributes[a.name]]
         for a in op.kind.attributes
         if a.type in ENUMERATIONS
-    }
-    for operand, tensor in zip(facts.operands, op.inputs, strict=True):
-        if operand.constant and not tensor.is_constant and tensor not in computed:
-            extensions.add("EXT-DYNAMIC")
-    return extensions - {""}
+    )
+    return {choice.extension for choice in chosen if choice.extension}
