@@ -105,6 +105,7 @@ def inputs(tmp_path_factory):
 
 
 def assert_same_models(theirs, mine):
+    theirs = theirs.removeprefix(b"\n")  # between parts Arm's tool breaks the line, marker or not
     theirs, mine = (
         text.replace(b"// -----\n", b"CUT\n").split(b"CUT\n") for text in (theirs, mine)
     )

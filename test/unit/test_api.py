@@ -83,6 +83,18 @@ def test_warnings():
         translate(models.SIMPLE.replace("@main(", "@main(%unused: tensor<?xf32>, "))
 
 
+@pytest.mark.parametrize("name", [0, "0", "TosaInput_0", "arg0"])
+def test_the_names_of_an_input(name):
+    text = models.SIMPLE.replace("@main(", "@main(%unused: tensor<?xf32>, ")
+    assert load(text, input_shapes={name: [7]}).inputs[0].shape == (7,)
+
+
+@pytest.mark.parametrize("size", [-5, 0, 2.5, "2"])
+def test_what_is_no_size(size):
+    with pytest.raises(TranslationError, match="whole numbers from 1 on"):
+        load(models.SIMPLE, input_shapes={0: [size]})
+
+
 def test_threads():
     texts = [models.RICH.replace("0.5", f"{n}.5") for n in range(16)]
     with ThreadPoolExecutor(4) as pool:

@@ -71,6 +71,11 @@ def test_a_name_that_is_not_utf_8(attributes):
         translate(models.SIMPLE.replace("%x, %c", f"%x, %c {attributes}"))
 
 
+def test_a_bool_is_no_bound():
+    with pytest.raises(TranslationError, match="'max_val' must be a number"):
+        translate(models.RICH.replace("6.0 : f32", "true"))
+
+
 def test_a_variable_whose_name_is_not_utf_8():
     with pytest.raises(TranslationError, match="not UTF-8"):
         translate(models.RICH.replace("\\22", "\\FF"))

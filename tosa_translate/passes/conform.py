@@ -70,7 +70,7 @@ def _value(op: Operator, attribute: Attribute, value: Any) -> Any:
     name, kind = attribute.name, attribute.type
     if value is None:
         raise Refusal(f"the attribute '{name}' is missing", "add it, or export the model again")
-    if kind == "element" and isinstance(value, (int, float)):
+    if kind == "element" and isinstance(value, (int, float)) and not isinstance(value, bool):
         return _bound(op.outputs[0].dtype, name, value)
     if kind == "bytes" and isinstance(value, (str, bytes)):
         return value if isinstance(value, bytes) else value.encode(errors="surrogateescape")

@@ -25,16 +25,22 @@ def set_input_shapes(
     """`names` has all that each input is known by. Its index always works."""
     for key, shape in shapes.items():
         found = [i for i, known in enumerate(names) if key in known] or [
-            i for i in range(len(names)) if str(key) in (str(i), f"TosaInput_{i}")
+            i for i in range(len(names)) if str(key) in (str(i), f"TosaInput_{i}", f"arg{i}")
         ]
         if len(found) != 1:
             message = f"--input-shape: {'several inputs are' if found else 'no input is'} called"
             help = f"the inputs are {_listed(graph.inputs, names) or 'none'}"
             report.error(graph.main.origin, f"{message} '{brief(key)}'", help)
             continue
+        if not all(hasattr(size, "__index__") and size >= 1 for size in shape):
+            message = f"--input-shape: sizes are whole numbers from 1 on, not {brief(shape)}"
+            report.error(graph.main.origin, message)
+            continue
         tensor = graph.inputs[found[0]]
         try:
-            tensor.type = TensorType(tensor.dtype, merge(tensor.shape, tuple(shape), "no fit"))
+            tensor.type = TensorType(
+                tensor.dtype, merge(tensor.shape, tuple(map(int, shape)), "no fit")
+            )
         except Refusal:
             message = (
                 f"--input-shape: {spell(shape)} does not fit input {found[0]}, a {tensor.type}"
