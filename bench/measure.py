@@ -38,10 +38,10 @@ def run_once(command, folder, time_limit):
 
 
 def measure(commands, folder, runs, time_limit):
-    """The fastest run of each. They take turns, and a slow one runs less often."""
+    """The fastest run of each. They take turns; a slow one runs less often, a short one more."""
     results = [[] for _ in commands]
-    for _ in range(runs):
+    for turn in range(4 * runs):
         for command, done in zip(commands, results, strict=True):
-            if command and sum(result.seconds for result in done) < 20:
+            if command and sum(result.seconds for result in done) < (20 if turn < runs else 4):
                 done.append(run_once(command, folder, time_limit))
     return [min(done, default=None) for done in results]

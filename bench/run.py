@@ -92,14 +92,14 @@ def cells(result):
     if result is None or result.outcome == "failed":
         return [result.outcome if result else "", ""]
     over = "over " * (result.outcome == "stopped")
-    return [f"{over}{result.seconds:.2f} s", "" if over else f"{result.megabytes:.0f} MB"]
+    return [f"{over}{result.seconds:.2f} s", f"{over}{result.megabytes:.0f} MB"]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", metavar="REGEX", help="of the rows' names")
     parser.add_argument("--runs", type=int, default=7)
-    parser.add_argument("--time-limit", type=float, default=120, metavar="SECONDS")
+    parser.add_argument("--time-limit", type=float, default=200, metavar="SECONDS")
     parser.add_argument("--models", type=Path, metavar="DIR", help="with NAME.mlir and NAME.mlirbc")
     args = parser.parse_args()
     print(
@@ -121,7 +121,7 @@ def main():
             if theirs and theirs.outcome != "failed":
                 over = "over " * bool(theirs.outcome)
                 ratios[0] = f"{over}{theirs.seconds / ours.seconds:.1f}x"
-                ratios[1] = "" if over else f"{ours.megabytes / theirs.megabytes:.2f}"
+                ratios[1] = "under " * bool(over) + f"{ours.megabytes / theirs.megabytes:.2f}"
             print(
                 "| " + " | ".join([name, *cells(ours), *cells(theirs), *ratios]) + " |", flush=True
             )

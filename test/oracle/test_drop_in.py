@@ -105,9 +105,10 @@ def inputs(tmp_path_factory):
 
 
 def assert_same_models(theirs, mine):
-    theirs = theirs.removeprefix(b"\n")  # between parts Arm's tool breaks the line, marker or not
+    # Between parts Arm's tool breaks the line, marker or not.
     theirs, mine = (
-        text.replace(b"// -----\n", b"CUT\n").split(b"CUT\n") for text in (theirs, mine)
+        text.lstrip(b"\n").replace(b"// -----\n", b"CUT\n").split(b"CUT\n")
+        for text in (theirs, mine)
     )
     for a, b in zip(theirs, mine, strict=True):
         assert bool(a.strip()) == bool(b.strip())
