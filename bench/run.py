@@ -92,7 +92,7 @@ def cells(result):
     if result is None or result.outcome == "failed":
         return [result.outcome if result else "", ""]
     over = "over " * (result.outcome == "stopped")
-    return [f"{over}{result.seconds:.2f} s", f"{over}{result.megabytes:.0f} MB"]
+    return [f"{over}{result.seconds:.2f} s", "" if over else f"{result.megabytes:.0f} MB"]
 
 
 def main():
@@ -121,7 +121,7 @@ def main():
             if theirs and theirs.outcome != "failed":
                 over = "over " * bool(theirs.outcome)
                 ratios[0] = f"{over}{theirs.seconds / ours.seconds:.1f}x"
-                ratios[1] = "under " * bool(over) + f"{ours.megabytes / theirs.megabytes:.2f}"
+                ratios[1] = "" if over else f"{ours.megabytes / theirs.megabytes:.2f}"
             print(
                 "| " + " | ".join([name, *cells(ours), *cells(theirs), *ratios]) + " |", flush=True
             )
