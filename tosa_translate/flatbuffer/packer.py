@@ -147,7 +147,7 @@ class Packer:
     def write(self, out: BinaryIO, progress: Progress) -> None:
         progress.begin("writing", self.weights_size)
         reserve(out, self.size + self.weights_size)
-        out.write(b"".join(reversed(self.parts)))
+        out.writelines(reversed(self.parts))
         end = 0
         for data, start in self.weights:
             length = struct.pack("<I", data.nbytes) if self.weights_at is None else b""

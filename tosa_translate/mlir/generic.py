@@ -10,6 +10,7 @@ of the operation's line.
 from __future__ import annotations
 
 import re
+from array import array
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -31,6 +32,8 @@ LOST_BRANCH_INPUTS = (
     "--mlir-print-op-generic, or write it as bytecode"
 )
 
+NO_BRANCHES = "TOSA has no branches; lower them"
+
 CONSTANTS = (b"tosa.const", b"tosa.const_shape", b"arith.constant")
 
 _VALUE = re.compile(rb'("?values?"? ?= ?#lifted<)(\d{1,12})>')
@@ -50,12 +53,17 @@ class Literal(NamedTuple):
     resource: bytes = b""
 
 
+Form = bytes
+"""A line with `%s` for its results and their `=`, and for its operands."""
+
+
 class Generic(Origins):
     def __init__(self, source: Source, *, is_text: bool) -> None:
         super().__init__(source.name)
         self.source, self.is_text = source, is_text
         self.lines: list[bytes] = []
-        self.offsets: list[int] = []  # in the source, for each line
+        self.offsets = array("q")  # in the source, for each line
+        self.forms: list[Form | None] = []  # for each line; None where the operation has regions
         self.literals: list[Literal] = []
         self.literal_of: dict[int, Literal] = {}  # by line
         self.resources: dict[bytes, Literal] = {}
@@ -98,6 +106,9 @@ class Generic(Origins):
         """An operation's name, up to its operands. `name` is escaped already."""
         return b'"%s%s"(' % (PREFIX.encode(), name)
 
+    def form(self, name: bytes, ending: bytes) -> Form:
+        return b"%s" + self.opening(name).replace(b"%", b"%%") + b"%s)" + ending
+
     def lift(self, literal: Literal) -> bytes:
         self.literals.append(literal)
         return b"#lifted<%d>" % (len(self.literals) - 1)
@@ -130,7 +141,7 @@ class Generic(Origins):
 
     def _parse_error(self, error: bindings.ParseError, text: bytes) -> TranslationError:
         line, column, message = error.line, error.column - 1, brief(error.message, 400)
-        offsets = self._alias_offsets + self.offsets
+        offsets = [*self._alias_offsets, *self.offsets]
         offset = offsets[line - 1] if 0 < line <= len(offsets) else self.source.start
         words = text.split(b"\n", line)[line - 1][column : column + 24] if line else b""
         if alias := re.search(r"alias id '([\w$.-]+)'", message):  # MLIR points behind it

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from .. import nesting
 from ..limits import MAX_REGION_NESTING
-from .generic import CONSTANTS, MOST_LABEL_BYTES, Generic
+from .generic import CONSTANTS, MOST_LABEL_BYTES, NO_BRANCHES, Form, Generic
 from .scanner import KEY, NAME, QUOTED, VALUE, Scanner, split_signature
 from .strings import STRING, unquote
 
@@ -59,8 +59,8 @@ class Pending:
         self.operands_end = -1  # in the source, if the syntax is the common one
 
 
-Learnt = tuple[bytes, bytes, tuple[bytes, int]]
-"""What goes before and after a line's operands, and its entry in `definitions`."""
+Learnt = tuple[Form, tuple[bytes, int]]
+"""A line's form, and its entry in `definitions`."""
 
 Syntax = Callable[["Parser", Pending], nesting.Task | None]
 """Reads what follows an operation's name. One with regions is a task."""
@@ -100,7 +100,7 @@ class Parser(Scanner):
             elif self.depth == 0 and start[:1] in b"#!":
                 self._alias()
             elif start[:1] == b"^":
-                raise self.error("a region has a second block", "TOSA has no branches; lower them")
+                raise self.error("a region has a second block", NO_BRANCHES)
             elif start == b"loc" and self.out.lines and self._location(len(self.out.lines) - 1):
                 continue
             else:
@@ -112,7 +112,8 @@ class Parser(Scanner):
     def _printed_operations(self) -> PrintedLine | None:
         """The fast path. Stops at a line of a new kind, and describes it if it could be learnt."""
         text, at, printed, new = self.text, self.at, self.printed, None
-        lines, offsets, definitions = self.out.lines, self.out.offsets, self.definitions
+        lines, offsets, forms = self.out.lines, self.out.offsets, self.out.forms
+        definitions = self.definitions
         while match := _PRINTED.match(text, at):
             result, constant, word, name, operands, rest, location = match.groups()
             offset = match.start(2 if constant else 4)
@@ -126,12 +127,13 @@ class Parser(Scanner):
                 ends = (None, match.end(1)) if constant else (match.end(5), match.end(6))
                 new = PrintedLine((name, rest), *ends)
                 break
-            opening, ending, definitions[result] = known
+            form, definitions[result] = known
             if constant:
                 self.out.literal_of[len(lines)] = literal
             if location:
                 self.locations[len(lines)] = location
-            lines.append(result + opening + operands + ending)
+            lines.append(form % (result + b"=", operands))
+            forms.append(form)
             offsets.append(offset)
             at = match.end()
         self.at = at
@@ -148,7 +150,7 @@ class Parser(Scanner):
     def _learn(
         self, key: tuple[bytes, bytes], name: bytes, ending: bytes, signature: bytes
     ) -> Learnt:
-        self.printed[key] = b"=" + self.out.opening(name), b")" + ending, (signature, 0)
+        self.printed[key] = self.out.form(name, ending), (signature, 0)
         return self.printed[key]
 
     def _begin(self) -> Pending:
@@ -168,6 +170,7 @@ class Parser(Scanner):
         op.line = len(self.out.lines)
         self.out.lines.append(self._start_of(op))
         self.out.offsets.append(op.offset)
+        self.out.forms.append(None)
 
     def _start_of(self, op: Pending) -> bytes:
         results = b",".join([b"%s:%d" % result for result in op.results])
@@ -179,6 +182,7 @@ class Parser(Scanner):
         ending = self.out.ending(op.attributes, op.signature, op.offset)
         if op.line < 0:
             self._emit(op)
+            self.out.forms[-1] = self.out.form(op.name, ending)
         self.out.lines[-1] += ending
         if literal:
             self.out.literal_of[op.line] = literal

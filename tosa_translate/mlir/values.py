@@ -46,13 +46,11 @@ class Opaque:
 class Values:
     def __init__(self, generic: Generic) -> None:
         self.constants = Constants(generic)
-        self.types: dict[Any, TensorType] = {}
+        self._types: dict[Any, TensorType] = {}
         self._foreign: dict[str, DType] = {}
 
     def type(self, type: Any) -> TensorType:
-        if type not in self.types:
-            self.types[type] = self._type(type)
-        return self.types[type]
+        return self._types.get(type) or self._types.setdefault(type, self._type(type))
 
     def _type(self, type: Any) -> TensorType:
         if isinstance(type, ir.RankedTensorType) and type.encoding is None:

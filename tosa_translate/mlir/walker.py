@@ -21,7 +21,7 @@ from ..ops.table import (
     RENAMED,
 )
 from .bindings import ir
-from .generic import ATTRIBUTES_KEY, LOST_BRANCH_INPUTS, PREFIX, Generic
+from .generic import ATTRIBUTES_KEY, LOST_BRANCH_INPUTS, PREFIX, Form, Generic
 from .symbols import Function, attributes_of, declare_variable, name_of, report_foreign
 from .values import Values
 
@@ -47,6 +47,7 @@ class Walker:
         self.has_old_shape_operators = False
         self._tensors: dict[Any, Tensor] = {}
         self._attributes: dict[Any, Attributes] = {}
+        self._known: dict[Form | None, tuple[OpKind, Attributes, TensorType]] = {}
         self._bodies: dict[Function, list[Any]] = {}
         self._sizes: dict[Function, int | None] = {}  # with calls inlined; None while it is counted
         self._unreadable: dict[Tensor, tuple[int, Refusal]] = {}
@@ -116,24 +117,30 @@ class Walker:
     def _block(
         self, function: Function, cursor: Cursor, block: Any, into: Block, results: list[Tensor]
     ) -> nesting.Task:
-        tensors, types, append = self._tensors, self.values.types, into.operators.append
+        """The bindings say where each operand comes from. The rest is asked once for a form."""
+        tensors, known, forms = self._tensors, self._known, self.generic.forms
+        tensor_of, append = tensors.__getitem__, into.operators.append
         terminator = _YIELD if results is into.outputs and into is not self.graph.main else _RETURN
         for left in range(len(block.operations) - 1, -1, -1):
             origin, operation = next(cursor)
             try:
-                inputs = [tensors[value] for value in operation.operands]
+                inputs = [*map(tensor_of, operation.operands)]
             except KeyError:
                 lost = self.generic.may_have_lost_inputs
                 help = LOST_BRANCH_INPUTS if lost else "move the definition above its use"
                 raise self._stop(
                     origin, "an operand is not defined before this use", help
                 ) from None
+            if alike := known.get(forms[origin]):
+                tensors[operation.result] = result = Tensor(alike[2])
+                append(op := Operator(alike[0], inputs, [result], alike[1], origin))
+                if not inputs:
+                    self._special(op)
+                continue
             outputs = []
             for value in operation.results:
-                tensors[value] = tensor = Tensor(
-                    types.get(value.type) or self.values.type(value.type)
-                )
-                outputs.append(tensor)
+                tensors[value] = result = Tensor(self.values.type(value.type))
+                outputs.append(result)
             kind = _KINDS.get(operation.name)
             if kind is None:
                 op = Operator(BROKEN, inputs, outputs, origin=origin)
@@ -149,6 +156,8 @@ class Walker:
             if len(attributes := operation.attributes):
                 key = attributes[ATTRIBUTES_KEY]
                 op.attributes = self._attributes.get(key) or self._convert(key)
+            if forms[origin] and kind.opcode and len(outputs) == 1:
+                known[forms[origin]] = kind, op.attributes, outputs[0].type
             if not inputs or not kind.opcode:
                 self._special(op)
             if len(operation.regions):

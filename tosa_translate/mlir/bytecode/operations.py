@@ -5,7 +5,7 @@ from __future__ import annotations
 from ... import nesting
 from ...limits import MAX_REGION_NESTING
 from ...source import Source
-from ..generic import CONSTANTS, Generic, Literal
+from ..generic import CONSTANTS, NO_BRANCHES, Form, Generic, Literal
 from ..strings import decoded, quote
 from .container import IR, PROPERTIES, Container, Stream
 from .entries import Entries
@@ -14,7 +14,6 @@ from .properties import Properties
 _ATTRIBUTES, _RESULTS, _OPERANDS, _SUCCESSORS, _REGIONS, _USE_ORDERS, _PROPERTIES = (
     1 << bit for bit in range(7)
 )
-_NO_BRANCHES = "TOSA has no branches; lower them"
 
 
 def decode_bytecode(source: Source) -> Generic:
@@ -40,8 +39,7 @@ class _Decoder:
         self.container, self.out, self.version = container, container.out, container.version
         self.entries = Entries(container)
         self.properties = Properties(container.section(PROPERTIES), self.entries)
-        self.openings = [self.out.opening(quote(name)[1:-1]) for name, _ in container.operations]
-        self.endings: dict[tuple[int, ...], tuple[bytes, Literal | None]] = {}
+        self.known: dict[tuple[int, ...], tuple[Form, Literal | None]] = {}
         self.depth = 0
 
     def block(
@@ -51,10 +49,10 @@ class _Decoder:
         count, has_arguments = stream.flagged()
         arguments = self._arguments(stream, scope, value) if has_arguments else []
         value += len(arguments)
-        lines, offsets, openings = self.out.lines, self.out.offsets, self.openings
+        lines, offsets, forms = self.out.lines, self.out.offsets, self.out.forms
         if not is_top:
             lines[-1] += b"^b(%s):" % b",".join(arguments)
-        number, values, endings = stream.number, scope.values, self.endings
+        number, values, known = stream.number, scope.values, self.known
         for _ in range(stream.bounded(count)):
             offsets.append(stream.at)
             name, mask = number(), stream.byte_before_number()  # and the location
@@ -71,23 +69,25 @@ class _Decoder:
                 key.append(operand[1])
             if mask & (_SUCCESSORS | _USE_ORDERS):
                 if mask & _SUCCESSORS:
-                    raise self.out.error(stream.at, "a branch", _NO_BRANCHES)
+                    raise self.out.error(stream.at, "a branch", NO_BRANCHES)
                 _skip_use_orders(stream, result_count)
-            ending, literal = endings.get(tuple(key)) or self._ending(stream, tuple(key))
+            form, literal = known.get(tuple(key)) or self._form(stream, tuple(key))
             if literal:
                 self.out.literal_of[len(lines)] = literal
             for type in key[4 : 4 + result_count]:
                 results.append(result := b"%%%d" % (scope.first_name + value))
                 values[value] = result, type
                 value += 1
-            line = openings[name] + b",".join(uses)
-            line = b",".join(results) + b"=" + line if results else line
+            line = form % (b",".join(results) + b"=" if results else b"", b",".join(uses))
             if mask & _REGIONS:
-                lines.append(line + b")")
+                operands_end = line.rindex(b")") + 1
+                lines.append(line[:operands_end])
+                forms.append(None)
                 yield self._regions(stream, scope)
-                lines[-1] += ending
+                lines[-1] += line[operands_end:]
             else:
-                lines.append(line + b")" + ending)
+                lines.append(line)
+                forms.append(form)
 
     def location_of(self, origin: int) -> bytes:
         stream = Stream(self.out, self.out.offsets[origin], len(self.out.source.content))
@@ -95,9 +95,9 @@ class _Decoder:
         stream.byte()
         return self.entries.location(stream.number())
 
-    def _ending(self, stream: Stream, key: tuple[int, ...]) -> tuple[bytes, Literal | None]:
+    def _form(self, stream: Stream, key: tuple[int, ...]) -> tuple[Form, Literal | None]:
         name, attributes, properties, result_count, *indices = key
-        stream.checked(name, len(self.openings), "operation")
+        stream.checked(name, len(self.container.operations), "operation")
         types = [self.entries.type(stream, index) for index in indices]
         results, operands = types[:result_count], types[result_count:]
         pairs = self.entries.dictionary(stream, attributes) if attributes >= 0 else []
@@ -108,8 +108,9 @@ class _Decoder:
             )
         signature = b"(%s)->(%s)" % (b",".join(operands), b",".join(results))
         literal = self.out.without_literal(pairs) if spelt in CONSTANTS else None
-        self.endings[key] = self.out.ending(pairs, signature, self.out.offsets[-1]), literal
-        return self.endings[key]
+        ending = self.out.ending(pairs, signature, self.out.offsets[-1])
+        self.known[key] = self.out.form(quote(spelt)[1:-1], ending), literal
+        return self.known[key]
 
     def _arguments(self, stream: Stream, scope: _Scope, value: int) -> list[bytes]:
         arguments = []
@@ -135,7 +136,7 @@ class _Decoder:
         for index in range(stream.bounded(count)):
             lines[-1] += b",{" if index else b"({"
             if (blocks := stream.number()) > 1:
-                raise self.out.error(stream.at, "a second block", _NO_BRANCHES)
+                raise self.out.error(stream.at, "a second block", NO_BRANCHES)
             if blocks:
                 first = scope.reserved
                 scope.reserved += stream.count()
