@@ -1,6 +1,6 @@
 """What both front doors make: generic MLIR that means the same in every era.
 
-Operation N is on line N after the aliases, which is how positions survive. Its name has a `_` in
+Operation N is on line N after the aliases, which is how positions survive. Its name has `PREFIX` in
 front, so that it is nobody's registered operation. Its attributes and properties are one dictionary
 under `a`, and its type is an alias too: models repeat both, and each is then parsed once. The data
 of a constant is `#lifted<N> : type`, and stays in the input file. Without the N, it is the literal
@@ -22,7 +22,9 @@ from . import bindings
 from .strings import STRING, armoured, decoded, unquote
 
 ATTRIBUTES_KEY = "a"
-PREFIX = "_"
+PREFIX = "func."
+"""For each operation that they give out, the bindings import the module of its dialect. They
+remember only an import that works, and one that fails takes longer than all else we do."""
 MOST_LABEL_BYTES = 4096
 LIVE_MODULE = "<module>"
 """The name of a source that is no file. Its operations' own locations are the only places in it."""

@@ -44,7 +44,7 @@ class Function:
         self.name: str = attributes["sym_name"]
         self.signature: Signature = attributes["function_type"]
         self.is_public = attributes.get("sym_visibility", "public") == "public"
-        self.has_body = any(len(block.operations) for r in operation.regions for block in r.blocks)
+        self.has_body = any(True for r in operation.regions for block in r.blocks for _ in block)
 
     def port_names(self, side: str) -> list[list[str]]:
         """For each of the "inputs" or "outputs", the exporter's names, the best first."""

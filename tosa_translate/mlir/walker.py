@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterable
 from typing import Any
 
 from .. import nesting
-from ..errors import Refusal, Report, brief, failure
+from ..errors import NOWHERE, Refusal, Report, brief, failure
 from ..graph import NO_ATTRIBUTES, Attributes, Block, Graph, Operator, Tensor, TensorType
 from ..limits import MAX_EXPANDED_OPERATORS, MAX_REGION_NESTING
 from ..ops.kinds import OpKind
@@ -35,9 +36,6 @@ _KINDS: dict[str, OpKind] = {
 _CALL = f"{PREFIX}func.call"
 _RETURN, _YIELD = "func.return", "tosa.yield"
 
-Cursor = Iterator[tuple[int, Any]]
-"""A function's operations in the order of the text, each with its origin."""
-
 
 class Walker:
     def __init__(self, generic: Generic, values: Values, report: Report, entry: Function) -> None:
@@ -45,17 +43,18 @@ class Walker:
         self.graph = Graph(Block(entry.origin), generic)
         self.graph.variables = entry.scope.visible_variables()
         self.has_old_shape_operators = False
-        self._tensors: dict[Any, Tensor] = {}
+        # By a value's hash, which is its address. The value would keep its operation's wrapper alive.
+        self._tensors: dict[int, Tensor] = {}
         self._attributes: dict[Any, Attributes] = {}
         self._known: dict[Form | None, tuple[OpKind, Attributes, TensorType]] = {}
-        self._bodies: dict[Function, list[Any]] = {}
         self._sizes: dict[Function, int | None] = {}  # with calls inlined; None while it is counted
         self._unreadable: dict[Tensor, tuple[int, Refusal]] = {}
         self._declared: set[int] = set()
         self._depth = 0
 
     def walk(self) -> Graph:
-        nesting.run(self._measure(self.entry))
+        if self.generic.has_calls:
+            nesting.run(self._measure(self.entry))
         main = self.graph.main
         main.inputs = [Tensor(type) for type in self.entry.signature.inputs]
         nesting.run(self._function(self.entry, main, main.inputs, main.outputs))
@@ -72,11 +71,10 @@ class Walker:
         return failure(self.generic.place(origin), message, help)
 
     def _measure(self, function: Function) -> nesting.Task:
-        """Lists the operations of a function and of all that it calls."""
-        body = self._bodies[function] = _descendants(function.operation)
+        """Counts the operations of a function and of all that it calls."""
+        body = _descendants(function.operation)
         self._sizes[function], size = None, len(body)
-        calls = [op for op in body if op.name == _CALL] if self.generic.has_calls else []
-        for call in calls:
+        for call in [op for op in body if op.name == _CALL]:
             origin, callee = self.generic.origin_of(call), self._callee(function, call)
             if callee not in self._sizes:
                 yield self._measure(callee)
@@ -107,65 +105,66 @@ class Walker:
         if not _have_types(arguments, declared) or len(function.operation.regions) > 1:
             message = f"'{brief(function.name)}' is given other arguments than its body takes"
             raise self._stop(function.origin, message)
-        self._tensors.update(zip(block.arguments, arguments, strict=True))
-        cursor = enumerate(self._bodies[function], function.origin + 1)
-        yield self._block(function, cursor, block, into, results)
+        self._define(block.arguments, arguments)
+        yield self._block(function, block, into, results)
         if not _have_types(results, function.signature.results):
             message = f"'{brief(function.name)}' does not return what its signature says"
             raise self._stop(function.origin, message)
 
+    def _define(self, values: Iterable[Any], tensors: list[Tensor]) -> None:
+        self._tensors.update(zip(map(hash, values), tensors, strict=True))
+
     def _block(
-        self, function: Function, cursor: Cursor, block: Any, into: Block, results: list[Tensor]
+        self, function: Function, block: Any, into: Block, results: list[Tensor]
     ) -> nesting.Task:
         """The bindings say where each operand comes from. The rest is asked once for a form."""
         tensors, known, forms = self._tensors, self._known, self.generic.forms
         tensor_of, append = tensors.__getitem__, into.operators.append
         terminator = _YIELD if results is into.outputs and into is not self.graph.main else _RETURN
-        for left in range(len(block.operations) - 1, -1, -1):
-            origin, operation = next(cursor)
+        operations = itertools.chain(block.operations)  # a loop would copy the bindings' iterator
+        origin, form = NOWHERE, None
+        for operation in operations:
+            origin = origin + 1 if form else self.generic.origin_of(operation)
             try:
-                inputs = [*map(tensor_of, operation.operands)]
+                inputs = [*map(tensor_of, map(hash, operation.operands))]
             except KeyError:
-                lost = self.generic.may_have_lost_inputs
-                help = LOST_BRANCH_INPUTS if lost else "move the definition above its use"
-                raise self._stop(
-                    origin, "an operand is not defined before this use", help
-                ) from None
-            if alike := known.get(forms[origin]):
-                tensors[operation.result] = result = Tensor(alike[2])
-                append(op := Operator(alike[0], inputs, [result], alike[1], origin))
+                raise self._undefined(origin) from None
+            if alike := known.get(form := forms[origin]):
+                kind, attributes, type = alike
+                tensors[hash(operation.result)] = result = Tensor(type)
+                append(op := Operator(kind, inputs, [result], attributes, origin))
                 if not inputs:
                     self._special(op)
                 continue
-            outputs = []
-            for value in operation.results:
-                tensors[value] = result = Tensor(self.values.type(value.type))
-                outputs.append(result)
-            kind = _KINDS.get(operation.name)
-            if kind is None:
-                op = Operator(BROKEN, inputs, outputs, origin=origin)
-                if name_of(operation) == terminator and not left:
+            op = self._operator(operation, inputs, origin)
+            if op.kind is BROKEN:
+                if name_of(operation) == terminator and next(operations, None) is None:
                     results += inputs
                 elif operation.name == _CALL:
                     yield self._call(function, operation, op, into)
                 else:
                     self._other(operation, op, into)
-                _skip_regions(operation, cursor)
-                continue
-            op = Operator(kind, inputs, outputs, NO_ATTRIBUTES, origin)
-            if len(attributes := operation.attributes):
-                key = attributes[ATTRIBUTES_KEY]
-                op.attributes = self._attributes.get(key) or self._convert(key)
-            if forms[origin] and kind.opcode and len(outputs) == 1:
-                known[forms[origin]] = kind, op.attributes, outputs[0].type
-            if not inputs or not kind.opcode:
+            else:
+                if form and op.kind.opcode and len(op.outputs) == 1:
+                    known[form] = op.kind, op.attributes, op.outputs[0].type
                 self._special(op)
-            if len(operation.regions):
-                for value in operation.results:  # its regions cannot use them
-                    del tensors[value]
-                yield self._regions(function, cursor, operation, op)
-                tensors.update(zip(operation.results, outputs, strict=True))
-            append(op)
+                if not form:
+                    yield self._regions(function, operation, op)
+                append(op)
+            self._define(operation.results, op.outputs)
+
+    def _undefined(self, origin: int) -> Exception:
+        lost = self.generic.may_have_lost_inputs
+        help = LOST_BRANCH_INPUTS if lost else "move the definition above its use"
+        return self._stop(origin, "an operand is not defined before this use", help)
+
+    def _operator(self, operation: Any, inputs: list[Tensor], origin: int) -> Operator:
+        outputs = [Tensor(self.values.type(value.type)) for value in operation.results]
+        op = Operator(_KINDS.get(operation.name, BROKEN), inputs, outputs, NO_ATTRIBUTES, origin)
+        if op.kind is not BROKEN and len(attributes := operation.attributes):
+            key = attributes[ATTRIBUTES_KEY]
+            op.attributes = self._attributes.get(key) or self._convert(key)
+        return op
 
     def _convert(self, key: Any) -> Attributes:
         """Another dialect's remark, such as `tf.device`, changes no meaning."""
@@ -177,6 +176,8 @@ class Walker:
         return converted
 
     def _special(self, op: Operator) -> None:
+        if op.inputs and op.kind.opcode:
+            return
         if op.kind is DIV_SHAPE or (op.kind is CONST_SHAPE and "value" in op.attributes):
             self.has_old_shape_operators = True
         if op.kind is REINTERPRET and (len(op.inputs), len(op.outputs)) != (1, 1):
@@ -193,9 +194,7 @@ class Walker:
             except Refusal as refusal:
                 self._unreadable[op.outputs[0]] = op.origin, refusal
 
-    def _regions(
-        self, function: Function, cursor: Cursor, operation: Any, op: Operator
-    ) -> nesting.Task:
+    def _regions(self, function: Function, operation: Any, op: Operator) -> nesting.Task:
         self._depth += 1
         if self._depth > MAX_REGION_NESTING:
             raise self._stop(
@@ -205,8 +204,8 @@ class Walker:
         for region, into in zip(operation.regions, op.regions, strict=True):
             for block in region.blocks:
                 into.inputs = [Tensor(self.values.type(value.type)) for value in block.arguments]
-                self._tensors.update(zip(block.arguments, into.inputs, strict=True))
-                yield self._block(function, cursor, block, into, into.outputs)
+                self._define(block.arguments, into.inputs)
+                yield self._block(function, block, into, into.outputs)
         self._depth -= 1
 
     def _call(self, caller: Function, operation: Any, op: Operator, into: Block) -> nesting.Task:
@@ -214,7 +213,7 @@ class Walker:
         if not all(map(_have_types, (op.inputs, op.outputs), callee.signature)):
             raise self._stop(op.origin, f"the call does not fit the type of '{brief(callee.name)}'")
         yield self._function(callee, into, op.inputs, results)
-        self._tensors.update(zip(operation.results, results, strict=True))
+        op.outputs = results
 
     def _other(self, operation: Any, op: Operator, into: Block) -> None:
         name = name_of(operation)
@@ -256,9 +255,3 @@ def _descendants(operation: Any) -> list[Any]:
 
     operation.walk(visit, ir.WalkOrder.PRE_ORDER)
     return found[1:]
-
-
-def _skip_regions(operation: Any, cursor: Cursor) -> None:
-    if len(operation.regions):
-        for _ in _descendants(operation):
-            next(cursor)
