@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import struct
+from array import array
 from collections.abc import Callable
 from functools import cache
-from operator import sub
 from typing import BinaryIO
 
 from ..dtypes import DRAFT, RELEASE
@@ -102,10 +102,10 @@ class _FastPath:
         return self.packer.numbers(type.shape), type.dtype.code
 
     def tensors(self, tensors: list[Tensor]) -> Packed:
-        packer, names, types, handles = self.packer, self.names, self.types, []
+        packer, names, types, handles = self.packer, self.names, self.types, array("q")
         plain, constant = packer.vtable(16, (4, 8, 12)), packer.vtable(20, (4, 8, 12, 16))
         pack_plain, pack_constant = _words(5), _words(6)
-        special, inside, add = self.layout.symbols, packer.weights_at is None, packer.parts.append
+        special, inside, out = self.layout.symbols, packer.weights_at is None, packer.backwards
         for tensor in tensors:
             known, data = types.get(tensor.type), tensor.data
             if known is None:
@@ -114,20 +114,17 @@ class _FastPath:
                 handles.append(packer.table("TosaTensor", self.layout.tensor(tensor)))
                 packer.tables -= 1
                 continue
+            shape, code = known
             name = (tensor.name or "").encode()
-            length = len(name)
-            names[tensor] = name_handle = packer.size + 8 + length - length % 4
+            out += _ZEROS[len(name) % 4]
+            out += name[::-1]
+            names[tensor] = end = len(out) + 4
             if data is None:
-                handle = name_handle + 16
-                add(name + _ZEROS[length % 4])
-                add(pack_plain(plain - handle, 12, handle - 8 - known[0], known[1], length))
+                out += pack_plain(len(name), code, end + 8 - shape, 12, plain - end - 16)
             else:
-                handle, weight = name_handle + 20, 4 - packer.weight(data)
-                shape, to_data = handle - 8 - known[0], handle - 16 - weight
-                add(name + _ZEROS[length % 4])
-                add(pack_constant(constant - handle, 16, shape, known[1], to_data, length))
-            handles.append(handle)
-            packer.size = handle
+                to_data, to_shape = end + packer.weight(data), end + 12 - shape
+                out += pack_constant(len(name), to_data, code, to_shape, 16, constant - end - 20)
+            handles.append(len(out))
         packer.tables += len(tensors)
         return Packed(handles)
 
@@ -142,9 +139,9 @@ class _FastPath:
         return handle
 
     def operators(self, operators: list[Operator]) -> Packed:
-        packer, names, attributes, handles = self.packer, self.names, self.attributes, []
-        vtable, add = packer.vtable(24, (4, 8, 12, 16, 20)), packer.parts.append
-        with_locations, name_of = self.layout.with_locations, names.__getitem__
+        packer, names, attributes, handles = self.packer, self.names, self.attributes, array("q")
+        vtable, out = packer.vtable(24, (4, 8, 12, 16, 20)), packer.backwards
+        with_locations = self.layout.with_locations
         for op in operators:
             kind, inputs, outputs = op.kind, op.inputs, op.outputs
             if with_locations or len(outputs) != 1 or op.regions or kind is VARIABLE_READ:
@@ -153,22 +150,29 @@ class _FastPath:
                 continue
             key = (kind, id(op.attributes), outputs[0].type.dtype) if kind.attributes else kind
             attribute = attributes.get(key) or self._attribute(op, key)
-            # The table's six words, the vector of inputs, and that of the one output.
-            *used, output = map(name_of, inputs + outputs)
-            count, end, opcode = len(used), packer.size, kind.opcode
-            packer.size = handle = end + 36 + 4 * count
-            offsets = map(sub, range(handle - 28, 0, -4), used)
-            add(_words(9 + count)(
-                vtable - handle, opcode, opcode, handle - 12 - attribute, 8, 8 + 4 * count,
-                count, *offsets,
-                1, end + 4 - output,
-            ))  # fmt: skip
-            handles.append(handle)
+            used = [names[tensor] for tensor in inputs]
+            output, end = names[outputs[0]], len(out) + 8
+            words = [end - 4 - output, 1]
+            for name in reversed(used):
+                end += 4
+                words.append(end - name)
+            count, opcode = len(used), kind.opcode
+            words += (
+                count,
+                8 + 4 * count,
+                8,
+                end + 16 - attribute,
+                opcode,
+                opcode,
+                vtable - end - 28,
+            )
+            out += _words(9 + count)(*words)
+            handles.append(end + 28)
         packer.tables += 2 * len(operators)
         return Packed(handles)
 
 
 @cache
 def _words(count: int) -> Callable[..., bytes]:
-    """Packs a table: the signed offset of its vtable, then unsigned words."""
-    return struct.Struct(f"<i{count - 1}I").pack
+    """Packs a table backwards: its unsigned words, and then the signed offset of its vtable."""
+    return struct.Struct(f">{count - 1}Ii").pack

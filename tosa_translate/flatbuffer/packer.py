@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Sequence
+from operator import sub
 from typing import Any, BinaryIO, NamedTuple
 
 from ..data import Data
@@ -32,17 +33,19 @@ class Packer:
         """With `weights_at`, weights lie outside the flatbuffer, from that offset on."""
         self.schema = current()
         self.weights_at = weights_at
-        self.parts: list[bytes] = []
-        self.size = 0
+        self.backwards = bytearray()  # the tables, from their last byte to their first
         self.weights: list[tuple[Data, int]] = []  # and its start, from the end of the tables
         self.weights_size = 0
         self.tables = 0
         self._shared: dict[bytes | str, int] = {}
 
+    @property
+    def size(self) -> int:
+        return len(self.backwards)
+
     def add(self, part: bytes) -> int:
-        self.parts.append(part)
-        self.size += len(part)
-        return self.size
+        self.backwards += part[::-1]
+        return len(self.backwards)
 
     def _vector(self, count: int, content: bytes, alignment: int = 4) -> int:
         padding = bytes(-(self.size + len(content)) % alignment)
@@ -59,8 +62,7 @@ class Packer:
         return self._shared[key]
 
     def offsets(self, handles: Sequence[int]) -> int:
-        first = self.size + 4 * len(handles)
-        offsets = [first - 4 * i - handle for i, handle in enumerate(handles)]
+        offsets = map(sub, range(self.size + 4 * len(handles), 0, -4), handles)
         return self.add(struct.pack(f"<{1 + len(handles)}I", len(handles), *offsets))
 
     def weight(self, data: Data) -> int:
@@ -147,7 +149,7 @@ class Packer:
     def write(self, out: BinaryIO, progress: Progress) -> None:
         progress.begin("writing", self.weights_size)
         reserve(out, self.size + self.weights_size)
-        out.writelines(reversed(self.parts))
+        out.write(self.backwards[::-1])
         end = 0
         for data, start in self.weights:
             length = struct.pack("<I", data.nbytes) if self.weights_at is None else b""
