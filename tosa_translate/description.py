@@ -26,13 +26,15 @@ def description(
     return json.dumps(fields | more, indent=2) + "\n"
 
 
-def describe_graph(graph: Graph, tosa_path: str, desc_path: str, **more: Any) -> str:
-    """The arrays are in0.npy, in1.npy, ... and out0.npy, ..., beside desc.json."""
+def array_files(graph: Graph) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
+    """The inputs are in in0.npy, in1.npy, ..., and the outputs in out0.npy, ..."""
     inputs, outputs = (
         [(tensor.name or "", f"{side}{index}.npy") for index, tensor in enumerate(tensors)]
         for side, tensors in (("in", graph.inputs), ("out", graph.outputs))
     )
+    return inputs, outputs
+
+
+def describe_graph(graph: Graph, tosa_path: str, desc_path: str) -> str:
     folder = os.path.realpath(os.path.dirname(desc_path))
-    return description(
-        os.path.relpath(os.path.realpath(tosa_path), folder), inputs, outputs, **more
-    )
+    return description(os.path.relpath(os.path.realpath(tosa_path), folder), *array_files(graph))

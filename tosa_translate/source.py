@@ -14,6 +14,7 @@ from .errors import Place, TranslationError, failure
 
 _READ_WHOLE = 4 << 20
 _RESIDENT = 4 << 20
+_PAGES_TOUCHED = 1 << 16  # what the system maps in when one byte is read
 _LINE_INDEX_STEP = 1 << 14
 _EXCERPT = 60
 
@@ -60,6 +61,10 @@ class Source:
             self._passed = 0
             if isinstance(self.content, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
                 self.content.madvise(mmap.MADV_DONTNEED)
+
+    def skipped(self, nbytes: int) -> None:
+        """Notes that so many bytes were stepped over, and only their start was looked at."""
+        self.passed(min(nbytes, _PAGES_TOUCHED))
 
     def chunks(self, start: int, end: int, size: int = CHUNK) -> Iterator[Buffer]:
         view = memoryview(self.content)

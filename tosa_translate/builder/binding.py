@@ -8,15 +8,14 @@ from typing import Any
 from ..dtypes import DTYPES, I16, I32, DType
 from ..errors import Refusal
 from ..graph import Operator, Tensor, TensorType
-from ..ops import arithmetic_rules
 from ..ops.attributes import BLOCK_SIZE
 from ..ops.facts import need, zero_point_type
 from ..ops.kinds import Operand, OpKind
+from ..ops.table import BROADCASTING
 from ..ops.type_rows import ABSENT
 from . import values
 from .choice import complete
 
-_BROADCASTING = (arithmetic_rules.broadcast, arithmetic_rules.multiply)
 _CONVERTING = ("cast", "rescale", "cast_from_block_scaled", "cast_to_block_scaled")
 
 Given = list[tuple[Operand, Any]]
@@ -102,7 +101,7 @@ def _tensors(kind: OpKind, given: Given, types: Mapping[str, DType]) -> list[Ten
     arrays = {i: values.as_array(v) for i, (_, v) in enumerate(given) if not isinstance(v, Tensor)}
     tensors = [value for _, value in given]
     rank = 0
-    if arrays and kind.rule in _BROADCASTING:
+    if arrays and kind in BROADCASTING:
         shapes = [arrays[i].shape if i in arrays else t.shape for i, t in enumerate(tensors)]
         rank = max(len(s or ()) for s, (o, _) in zip(shapes, given, strict=True) if not o.sizes)
     for index, array in arrays.items():

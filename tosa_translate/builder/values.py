@@ -28,7 +28,7 @@ from ..dtypes import (
 )
 from ..errors import Refusal, brief
 from ..graph import DYNAMIC, Tensor, TensorType
-from ..ops.facts import need, spell
+from ..ops.facts import need, need_whole_blocks, spell
 from ..packing import Array
 
 Value = Tensor | ArrayLike
@@ -67,9 +67,7 @@ def checked(type: TensorType) -> TensorType:
     elif shape is not None:
         if not all(1 <= size <= limits.MAX_SIZE or size == DYNAMIC for size in shape):
             raise Refusal(f"each size must be from 1 to {limits.MAX_SIZE}; they are {spell(shape)}")
-        if dtype.category == "scaled":
-            whole = shape and (shape[-1] == DYNAMIC or shape[-1] % BLOCK_LENGTH == 0)
-            need(whole, f"the last size must be a multiple of {BLOCK_LENGTH}", spell(shape))
+        need_whole_blocks(type)
     return type
 
 

@@ -70,6 +70,11 @@ def _reporting(command: Command, expectations_in: Source | None = None) -> Itera
         raise _Failed
 
 
+def _output_path(args: Namespace) -> str:
+    """Asked in the words of Arm's tools, we print by default, as they do."""
+    return args.output or (STDOUT if args.translations or args.passes else DEFAULT_OUTPUT)
+
+
 def _parts(source: Source, marker: str | None) -> list[Source]:
     if not marker or pipeline.format_of(source) not in ("mlir", "json"):
         return [source]
@@ -92,8 +97,7 @@ def _in_parts(command: Command) -> None:
     source = (
         command.open(args.input) if not args.passes or takes_input(args) else Source("<none>", b"")
     )
-    path = args.output or (DEFAULT_OUTPUT if job is _convert and not args.translations else STDOUT)
-    path = STDOUT if job in (_check, _summarise) else path
+    path = STDOUT if job in (_check, _summarise) else _output_path(args)
     command.check_output(path, "text")
     parts = _parts(source, args.split_input_file)
     with contextlib.suppress(_NothingToWrite), replacing(path) as out:
@@ -121,7 +125,7 @@ class _NothingToWrite(Exception):
 def _convert(command: Command, source: Source, out: BinaryIO | None) -> None:
     """Arm's translation flags chain, and each says what it reads and writes."""
     args, options = command.args, command.options
-    path = args.output or (STDOUT if args.translations else DEFAULT_OUTPUT)
+    path = _output_path(args)
     named = pipeline.format_named_by(path)
     steps = [name for name, _ in args.translations] or [""]
     for left, step in zip(range(len(steps) - 1, -1, -1), steps, strict=True):

@@ -14,7 +14,6 @@ from .schema import ALIGNED, ROOT, SCALARS, UNION, Schema, Table
 DAMAGED = "the file is damaged or cut short; copy or write it again"
 UNKNOWN_LAYOUT = "it is from a version that we do not read; translate the model's MLIR instead"
 
-_PAGES_TOUCHED = 1 << 16  # what the system maps in when one byte is read
 _offset_at = struct.Struct("<I").unpack_from
 _signed_at = struct.Struct("<i").unpack_from
 
@@ -98,7 +97,7 @@ class BinaryDecoder:
             return self.content[start:end].decode(errors="backslashreplace")
         if type in (ALIGNED, "[uint8]"):
             start, end = self._span(at, 1)
-            self.source.passed(min(end - start, _PAGES_TOUCHED))
+            self.source.skipped(end - start)
             return self.source.data(start, end)
         if type.startswith("["):
             return self._numbers(at, SCALARS[type[1:-1]])

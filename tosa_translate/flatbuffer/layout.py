@@ -28,8 +28,7 @@ class Layout:
         tensors: Callable[[list[Tensor]], Tables],
     ) -> Document:
         """A writer may have a faster way to the long lists than `operator` and `tensor`."""
-        stamp = zip(current().fields("Version"), STAMPS[version], strict=True)
-        root: Document = {"version": {field.name: value for field, value in stamp}, "regions": []}
+        root: Document = {"version": version_table(STAMPS[version]), "regions": []}
         for block in self.graph.main.blocks():
             declared = self._declared(block)
             table = {
@@ -84,6 +83,11 @@ class Layout:
             "outputs": [tensor.name for tensor in outputs],
             "location": None if label is None else {"text": label},
         }
+
+
+def version_table(stamp: tuple[int, int, int, bool]) -> Document:
+    fields = current().fields("Version")
+    return {field.name: value for field, value in zip(fields, stamp, strict=True)}
 
 
 def attribute_table(op: Operator) -> Document:

@@ -43,7 +43,7 @@ class Walker:
         self.graph = Graph(Block(entry.origin), generic)
         self.graph.variables = entry.scope.visible_variables()
         self.has_old_shape_operators = False
-        # By a value's hash, which is its address. The value would keep its operation's wrapper alive.
+        # By a value's hash, which is its address. A value itself would keep two wrappers alive.
         self._tensors: dict[int, Tensor] = {}
         self._attributes: dict[Any, Attributes] = {}
         self._known: dict[Form | None, tuple[OpKind, Attributes, TensorType]] = {}

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..dtypes import DTYPES, F32, DType
+from ..dtypes import BLOCK_LENGTH, DTYPES, F32, DType
 from ..errors import Refusal, brief
-from ..graph import DYNAMIC, Operator, Shape, Tensor, numbers
+from ..graph import DYNAMIC, Operator, Shape, Tensor, TensorType, numbers
 from .kinds import Operand
 from .type_rows import ABSENT, Combination
 
@@ -33,6 +33,13 @@ def merge(a: Shape | None, b: Shape | None, condition: str) -> Shape | None:
     same = len(a) == len(b) and all(x == y or DYNAMIC in (x, y) for x, y in zip(a, b, strict=True))
     need(same, condition, f"{spell(a)} is not {spell(b)}")
     return tuple(y if x == DYNAMIC else x for x, y in zip(a, b, strict=True))
+
+
+def need_whole_blocks(type: TensorType) -> None:
+    dtype, shape = type
+    if dtype.category == "scaled" and shape is not None:
+        whole = shape and (shape[-1] == DYNAMIC or shape[-1] % BLOCK_LENGTH == 0)
+        need(whole, f"the last size must be a multiple of {BLOCK_LENGTH}", str(type))
 
 
 def zero_point_type(dtype: DType) -> DType:

@@ -250,6 +250,8 @@ CONST, CONST_SHAPE, IDENTITY = OPS["const"], OPS["const_shape"], OPS["identity"]
 COND_IF, WHILE_LOOP, CUSTOM = OPS["cond_if"], OPS["while_loop"], OPS["custom"]
 VARIABLE_READ, VARIABLE_WRITE = OPS["variable_read"], OPS["variable_write"]
 
+BROADCASTING = [kind for kind in _ROWS if kind.rule in (arithmetic.broadcast, arithmetic.multiply)]
+
 # What readers may put in a graph besides. The passes leave none of them.
 RENAMED = {
     "div": OPS["intdiv"],

@@ -15,13 +15,14 @@ from .edit import constant_operator
 
 def isolate_regions(graph: Graph) -> None:
     """Constants and shapes from outside are made again inside. Other values are passed in."""
-    before = sum(1 for _ in graph.walk())
+    blocks = graph.main.blocks()
+    before = sum(len(block.operators) for block in blocks)
     makers = {t: op for op in graph.walk() for t in op.outputs if t.dtype is SHAPE or t.data}
-    for block in reversed(graph.main.blocks()):
+    for block in reversed(blocks):
         for op in block.operators:
             if op.regions:
                 _pass_in(op, [_localise(region, makers) for region in op.regions])
-    if sum(1 for _ in graph.walk()) > before:
+    if sum(len(block.operators) for block in blocks) > before:
         remove_unused(graph)
 
 

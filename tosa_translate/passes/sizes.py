@@ -10,8 +10,8 @@ import math
 from ..dtypes import SHAPE
 from ..graph import DYNAMIC, Operator, Shape, Tensor, TensorType, numbers
 from ..limits import MAX_RANK
-from ..ops.arithmetic_rules import broadcast, multiply, reduce
-from ..ops.table import OPS, REINTERPRET
+from ..ops.arithmetic_rules import reduce
+from ..ops.table import BROADCASTING, OPS, REINTERPRET
 from ..ops.window_rules import reach, resize_reach, transposed_size
 from .conform import LOOSE_OUT_PAD
 from .edit import Edit, rule_table, set_attributes
@@ -140,7 +140,7 @@ def scalar_reduction(op: Operator, edit: Edit) -> None:
 
 
 RULES = rule_table([
-    (equal_ranks, [k for k in OPS.values() if k.rule in (broadcast, multiply)]),
+    (equal_ranks, BROADCASTING),
     (exact_windows, [*_KERNEL_AXES, "avg_pool2d", "max_pool2d"]),
     (exact_transposed_convolution, ["transpose_conv2d"]),
     (exact_resize, ["resize"]),

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..dtypes import BLOCK_LENGTH, DRAFT, I4, I32, I64, RELEASE, SHAPE
+from ..dtypes import DRAFT, I4, I32, I64, RELEASE, SHAPE
 from ..errors import Refusal, Report
-from ..graph import DYNAMIC, Block, Graph, Operator, Shape, Tensor, TensorType
+from ..graph import Block, Graph, Operator, Shape, Tensor, TensorType
 from ..ops.attributes import ENUMERATIONS
-from ..ops.facts import Facts, need
+from ..ops.facts import Facts, need, need_whole_blocks
 from ..ops.table import CONST
 from ..ops.targets import LEVELS, PROFILES, Needs, Target
 from ..ops.type_rows import ABSENT
@@ -97,9 +97,7 @@ class _Validator:
             )
             try:
                 need(0 not in shape, "a tensor must have no size of 0", f"it is a {type}")
-                if type.dtype.category == "scaled" and type.shape is not None:
-                    whole = shape and (shape[-1] == DYNAMIC or shape[-1] % BLOCK_LENGTH == 0)
-                    need(whole, f"the last size must be a multiple of {BLOCK_LENGTH}", str(type))
+                need_whole_blocks(type)
             except Refusal as refusal:
                 found.append(Finding(refusal))
         return self.types[type]

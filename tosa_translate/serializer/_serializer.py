@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 from ..description import description
 from ..dtypes import DRAFT
 from ..flatbuffer.binary_writer import pack
-from ..flatbuffer.layout import unsigned_cast_guard
+from ..flatbuffer.layout import unsigned_cast_guard, version_table
 from ..flatbuffer.packer import GREATEST_FLATBUFFER
 from ..flatbuffer.schema import STAMPS, Document, current
 from ..graph import DYNAMIC
@@ -180,8 +180,7 @@ class TosaSerializer(Recorder):
 
     def _write(self, out: BinaryIO) -> None:
         regions = region_tables(self.regions, check_lengths=not self.expectedFailure())
-        stamp = zip(current().fields("Version"), self._stamp, strict=True)
-        root: Document = {"version": {f.name: value for f, value in stamp}, "regions": regions}
+        root: Document = {"version": version_table(self._stamp), "regions": regions}
         blocks = [region["blocks"][0] for region in regions]
         for shape in (shape for block in blocks for shape in block["shapes"]):
             shape["data"] = shape["data"] and shape["data"].read()  # never outside the flatbuffer

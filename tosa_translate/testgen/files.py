@@ -6,7 +6,7 @@ import contextlib
 import io
 import os
 
-from ..description import description
+from ..description import array_files, description
 from ..errors import Report
 from ..flatbuffer.binary_writer import write_binary
 from ..mlir.printer import Style, print_mlir
@@ -25,10 +25,7 @@ def contents(case: Case, seed: int, with_mlir: bool) -> dict[str, bytes]:
     # The builder has checked each operator and closed the regions; the other passes would only
     # cost time, or object to a fault that is meant.
     name_everything(graph)
-    inputs, outputs = (
-        [(tensor.name or "", f"{side}{index}.npy") for index, tensor in enumerate(tensors)]
-        for side, tensors in (("in", graph.inputs), ("out", graph.outputs))
-    )
+    inputs, outputs = array_files(graph)
     files = {
         file: npy(tensor.dtype, array)
         for (_, file), tensor, array in zip(inputs, graph.inputs, arrays, strict=True)

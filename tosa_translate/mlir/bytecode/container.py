@@ -13,7 +13,6 @@ STRINGS, DIALECTS, ENTRIES, ENTRY_OFFSETS, IR, RESOURCES, RESOURCE_OFFSETS, _, P
 
 _TRAILING_ZEROS = [8] + [(byte & -byte).bit_length() - 1 for byte in range(1, 256)]
 _ODD, _HALVED = bytes(range(1, 256, 2)), bytes(byte >> 1 for byte in range(256))
-_PAGES_TOUCHED = 1 << 16  # what the system maps in when one byte is read
 
 
 class Stream:
@@ -107,7 +106,7 @@ class Stream:
         return identity & 0x7F, self.take(length)
 
     def blob(self, length: int) -> Literal:
-        self.out.source.passed(min(length, _PAGES_TOUCHED))
+        self.out.source.skipped(length)
         return Literal("raw", self.take(length).at, self.at)
 
 
