@@ -20,5 +20,11 @@ MAX_SPLAT_BYTES = 16 << 30
 MAX_EXPANDED_OPERATORS = 5_000_000
 """What inlining calls, or unsharing regions, may add to a graph."""
 
+MAX_ITEM_BYTES = 4096
+"""Between two commas of a type or an attribute, not counting strings and constants' data."""
+
+MAX_INTEGER_BITS = 999
+"""The width of an integer type. Each of its values still fits a float."""
+
 MAX_ALIAS_BYTES = 16 << 20
 """What aliases may add to one type or attribute."""

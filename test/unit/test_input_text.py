@@ -121,15 +121,26 @@ def doubling(first, line):
     return first + "".join(line.format(i + 1, i) for i in range(60))
 
 
+def remarked(attribute):
+    return models.SIMPLE.replace("%x, %c :", f"%x, %c {{a.b = {attribute}}} :")
+
+
 CALL = f"call @f{{1}}(%x) : ({models.ROW}) -> {models.ROW}\n"
 HEAD = f"(%x: {models.ROW}) -> {models.ROW} {{{{\n"
 PAST_THE_LIMITS = {
     "regions": models.nested_branches(limits.MAX_REGION_NESTING + 1),
-    "brackets": models.SIMPLE.replace("%x, %c :", f"%x, %c {{a.b = {'[' * 100_000}}} :"),
+    "brackets": remarked("[" * 100_000),
     "rank": models.SIMPLE.replace("@main(", f"@main(%u: tensor<{'1x' * 65}f32>, "),
     "splat": models.SIMPLE.replace("[1.0, -2.0, 0.5, 8.0]", "1.0").replace("<4x", "<99999x99999x"),
     "shape": models.SIMPLE.replace("@main(", "@main(%u: !tosa.shape<999999999>, "),
     "aliases": doubling("!t0 = f32\n", "!t{0} = tuple<!t{1}, !t{1}>\n") + models.SIMPLE,
+    "a rank that MLIR would take minutes over": remarked(f"tensor<{'1x' * 500_000}f32>"),
+    "the same for a block's argument": models.RICH.replace(
+        "^bb0(%i: tensor<", f"^bb0(%i: tensor<{'1x' * 500_000}"
+    ),
+    "a number": remarked("1." + "9" * 2_000_000),
+    "an expression": remarked(f"affine_map<(d0) -> ({'- ' * 500_000}d0)>"),
+    "an integer's width": remarked("-1 : i1000"),
     "calls": doubling(
         models.SIMPLE.replace("@main", "private @f0"),
         f"func.func private @f{{0}}{HEAD}%a = {CALL}%b = {CALL}return %b : {models.ROW}}}}}\n",
@@ -141,3 +152,40 @@ PAST_THE_LIMITS = {
 def test_past_a_limit(name):
     with pytest.raises(TranslationError, match=r"<text>:\d+:\d+: error: .*limit"):
         translate(PAST_THE_LIMITS[name])
+
+
+@pytest.mark.parametrize(
+    "attribute", [f'"{"1x" * 5000} : i1000"', f"[{'1, ' * 5000}1]", f"[{' ' * 5000}]", "{i1000}"]
+)
+def test_what_only_looks_past_a_limit(attribute):
+    assert translate(remarked(attribute)) == translate(models.SIMPLE)
+
+
+@pytest.mark.parametrize("use", ["%c#1", "%c#400000000", "%nothing#400000000"])
+def test_a_result_that_is_not_there(use):
+    """The second line is one that the fast path would know from the first."""
+    line = f"= tosa.abs {{}} : ({models.ROW}) -> {models.ROW}\n"
+    lines = f"%a {line.format('%c#0')}%b {line.format(use)}"
+    with pytest.raises(TranslationError, match=r":5:6: error: '%\w+' has no result number"):
+        translate(models.SIMPLE.replace("  return", f"{lines}return"))
+
+
+def test_a_constant_with_a_number_too_long_to_print():
+    text = models.SIMPLE.replace("[1.0, -2.0, 0.5, 8.0]", "0x" + "1" * 5000).replace("f32", "i32")
+    with pytest.raises(TranslationError, match="is no i32"):
+        translate(text)
+
+
+def test_the_widest_integer_as_a_bound():
+    text = models.RICH.replace("6.0 : f32", f"0x{'F' * 249} : i{limits.MAX_INTEGER_BITS}")
+    assert translate(text) == translate(models.RICH.replace("6.0 : f32", "0x7F800000 : f32"))
+
+
+def test_a_long_chain_of_locations_is_cut_short():
+    aliases = "".join(f'#l{i} = loc(callsite("f":{i}:1 at #l{i + 1}))\n' for i in range(5000))
+    text = models.SIMPLE.replace("\n  return", " loc(#l0)\nreturn") + aliases + '#l5000 = loc("")'
+    graph = load(text)
+    label = graph.origins.label(graph.operators[1].origin)
+    assert label.startswith('loc(callsite("f":0:1 at callsite("f":1:1 at ')
+    assert label.rstrip(")").endswith(" at unknown")
+    assert label.count("(") == label.count(")") < 500

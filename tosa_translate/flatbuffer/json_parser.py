@@ -20,6 +20,7 @@ _SHORT_NUMBERS = re.compile(rb"([\d\s,-]{1,65536})\]")
 _DIGITS_AND_SPACE = b"0123456789 \t\r\n"
 _ESCAPE = re.compile(rb"(?:\\u[0-9a-fA-F]{4})+|\\x[0-9a-fA-F]{2}|\\.")
 _ESCAPED = dict(zip(b"ntrbf\"'\\/", b"\n\t\r\b\f\"'\\/", strict=True))
+_LONGEST_NUMBER = 40
 _WORDS = {b"true": True, b"false": False, b"null": None}
 
 
@@ -56,7 +57,9 @@ class JsonParser:
         if not token[:1].isdigit() and not token.startswith((b"-", b"+")):
             return self._string(token)
         try:
-            return int(token[:40], 16 if b"x" in token.lower() else 10)
+            if len(token) > _LONGEST_NUMBER:
+                raise ValueError
+            return int(token, 16 if b"x" in token.lower() else 10)
         except ValueError:
             raise self.error(f"expected a whole number, not {brief(token.decode())}") from None
 

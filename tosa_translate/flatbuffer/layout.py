@@ -20,6 +20,7 @@ class Layout:
     def __init__(self, graph: Graph, *, with_locations: bool) -> None:
         self.graph, self.with_locations = graph, with_locations
         self.symbols = {tensor: symbol for symbol, tensor in graph.variables.items()}
+        self._places = {tensor: index for index, tensor in enumerate(self.symbols)}
 
     def document(
         self,
@@ -49,8 +50,8 @@ class Layout:
         declared = block.inputs + [tensor for op in block.operators for tensor in op.outputs]
         if self.symbols:
             accesses = (op for op in block.operators if op.kind in (VARIABLE_READ, VARIABLE_WRITE))
-            touched = {op.attributes["name"] for op in accesses}
-            declared += [t for symbol, t in self.graph.variables.items() if symbol in touched]
+            touched = {self.graph.variables[op.attributes["name"]] for op in accesses}
+            declared += sorted(touched, key=self._places.__getitem__)
         return declared
 
     def tensor(self, tensor: Tensor) -> Document:

@@ -22,6 +22,7 @@ from .strings import decoded
 _READ_AT_ONCE = 1024  # bytes. Rules read small constants, so their faults must be known by then.
 _SHORT = 256  # bytes of input, up to which equal constants are found
 _SHORT_LIST = 1 << 14
+_LONGEST_NUMBER = 2048  # any f64 in full is shorter, and Python will not print a longer integer
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b"[],"))
 _NO_BRACKETS = bytes.maketrans(b"[]", b"  ")
 _WORDS = {b"true": 1, b"false": 0}
@@ -238,6 +239,8 @@ def _numbers(words: list[bytes], dtype: DType) -> bytes:
 def _bits(word: bytes, dtype: DType) -> int:
     is_hex = word.lstrip(b"-").startswith(b"0x")
     try:
+        if len(word) > _LONGEST_NUMBER:
+            raise ValueError
         if dtype.floating and not is_hex:
             return elements.to_bits(dtype, float(word))
         number = (

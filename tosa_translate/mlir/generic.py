@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from ..dtypes import MXINT8
 from ..errors import NOWHERE, Origins, Place, TranslationError, brief, failure
-from ..limits import MAX_ALIAS_BYTES, MAX_BRACKET_NESTING
+from ..limits import MAX_ALIAS_BYTES, MAX_BRACKET_NESTING, MAX_INTEGER_BITS, MAX_ITEM_BYTES
 from ..source import Source
 from . import bindings
 from .strings import STRING, armoured, decoded, unquote
@@ -40,6 +40,7 @@ CONSTANTS = (b"tosa.const", b"tosa.const_shape", b"arith.constant")
 
 _VALUE = re.compile(rb'("?values?"? ?= ?#lifted<)(\d{1,12})>')
 _MXI8 = rb"(%s|[%%#^@][\w$.-]+)|(?:(?<=[\d?*]x)|\b)mxi8\b" % STRING
+_WIDE_INTEGER = re.compile(rb"i\d{%d}" % len(str(MAX_INTEGER_BITS + 1)))
 _ALIAS = re.compile(rb"[#!][\w$.-]+")
 
 
@@ -78,6 +79,8 @@ class Generic(Origins):
 
     def define(self, name: bytes, text: bytes, offset: int, *, first: bool = False) -> bytes:
         """Adds an alias, unless it would be too much for MLIR to write out in a message."""
+        if len(text) > MAX_ITEM_BYTES or _WIDE_INTEGER.search(text):
+            self._check_items(text, offset)
         length, depth = len(text), 1
         for used in _ALIAS.findall(text):
             more, deeper = self._expansions.get(used, (0, 0))
@@ -90,15 +93,26 @@ class Generic(Origins):
         self._alias_offsets.insert(index, offset)
         return name
 
+    def _check_items(self, text: bytes, offset: int) -> None:
+        """MLIR's parser takes quadratic time, or overflows its stack, on what this refuses."""
+        bare = b"".join(re.sub(STRING, b"", text).split())
+        if max(map(len, bare.split(b","))) > MAX_ITEM_BYTES:
+            what = "a shape, a number or an expression"
+            raise self.error(offset, f"{what} is longer than the limit of {MAX_ITEM_BYTES} bytes")
+        if re.search(rb"(?:^|[:<]|[\d?*]x)[su]?" + _WIDE_INTEGER.pattern, bare):
+            message = f"an integer type is wider than the limit of {MAX_INTEGER_BITS} bits"
+            raise self.error(offset, message)
+
     def ending(self, attributes: list[bytes], signature: bytes, offset: int) -> bytes:
         """What follows an operation's operands and regions."""
-        ending = b":" + self._share(b"!", signature, offset)
+        ending = b":" + self.share(b"!", signature, offset)
         if not attributes:
             return ending
-        alias = self._share(b"#", b"{%s}" % b",".join(attributes), offset)
+        alias = self.share(b"#", b"{%s}" % b",".join(attributes), offset)
         return b"{%s=%s}%s" % (ATTRIBUTES_KEY.encode(), alias, ending)
 
-    def _share(self, sigil: bytes, text: bytes, offset: int) -> bytes:
+    def share(self, sigil: bytes, text: bytes, offset: int) -> bytes:
+        """An alias for a type (`!`) or an attribute (`#`)."""
         if text not in self._shared:
             self._shared[text] = self.define(b"%s_$%d" % (sigil, len(self._shared)), text, offset)
         return self._shared[text]

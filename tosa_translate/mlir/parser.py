@@ -11,10 +11,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from .. import nesting
+from ..errors import brief
 from ..limits import MAX_REGION_NESTING
-from .generic import CONSTANTS, MOST_LABEL_BYTES, NO_BRANCHES, Form, Generic
+from .generic import CONSTANTS, NO_BRANCHES, Form, Generic
+from .locations import Locations
 from .scanner import KEY, NAME, QUOTED, VALUE, Scanner, split_signature
-from .strings import STRING, unquote
+from .strings import unquote
 
 # An operation as printers write it. What follows its operands repeats throughout a model, so the
 # parser's result for one such line serves for the others.
@@ -22,7 +24,7 @@ _LINE_END = rb'([^\n]{0,600}>)(?: loc\((#\w+|unknown|"[^"\\\n]*"(?::\d+:\d+)?)\)
 _PRINTED = re.compile(
     rb"\s*(%[\w$.-]+) = (?:"
     rb'("?tosa\.const[\w "(){<=]{7,24}?(dense(?:_resource)?))(?=<)|'
-    rb'(tosa\.\w+ |"tosa\.\w+"\()((?:%[\w$.#-]+(?:, %[\w$.#-]+)*)?)' + _LINE_END + rb")"
+    rb'(tosa\.\w+ |"tosa\.\w+"\()((?:%[\w$.-]+(?:, %[\w$.-]+)*)?)' + _LINE_END + rb")"
 )
 _PRINTED_CONSTANT_END = re.compile(_LINE_END)
 _PLAIN_TYPE = rb"(?:tensor|!tosa\.shape)<[\w?*]+>"
@@ -74,8 +76,8 @@ class Parser(Scanner):
         self._alias_types: dict[bytes, bytes] = {}
         self.printed: dict[tuple[bytes, bytes], Learnt] = {}
         self._heads: dict[tuple[bytes, bytes], Pending] = {}  # by a line up to its signature
-        self.locations: dict[int, bytes] = {}
-        self.location_aliases: dict[bytes, bytes] = {}
+        self.locations = Locations()
+        self._result_counts: dict[bytes, int] = {}
         # Two syntaxes leave out a type that generic form needs, so the parser keeps track of some.
         self.definitions: dict[bytes, tuple[bytes, int]] = {}  # a signature, and which result
         self.untyped: dict[bytes, tuple[Pending, list[bytes], int]] = {}
@@ -84,10 +86,10 @@ class Parser(Scanner):
         nesting.run(self.operations())
         if self.peek():
             raise self.error("this '}' closes nothing")
-        used = _ALIAS.findall(b" ".join(self.out.aliases)) if self.location_aliases else []
-        for name in dict.fromkeys(name for name in used if name in self.location_aliases):
+        used = _ALIAS.findall(b" ".join(self.out.aliases)) if self.locations.aliases else []
+        for name in dict.fromkeys(name for name in used if name in self.locations.aliases):
             self.out.define(name, b"loc(unknown)", 0, first=True)
-        self.out.location_of = _Locations(self.locations, self.location_aliases)
+        self.out.location_of = self.locations.written_out
 
     def operations(self) -> nesting.Task:
         while True:
@@ -131,7 +133,7 @@ class Parser(Scanner):
             if constant:
                 self.out.literal_of[len(lines)] = literal
             if location:
-                self.locations[len(lines)] = location
+                self.locations.of_line[len(lines)] = location
             lines.append(form % (result + b"=", operands))
             forms.append(form)
             offsets.append(offset)
@@ -167,6 +169,11 @@ class Parser(Scanner):
 
     def _emit(self, op: Pending) -> None:
         """Starts the operation's line."""
+        for name, _, number in (use.partition(b"#") for use in op.operands):
+            # MLIR would make room for that many before it looks.
+            if number and int(number) >= self._result_counts.get(name, 1):
+                message = f"'{brief(name.decode())}' has no result number {int(number)}"
+                raise self.error(message, at=op.offset)
         op.line = len(self.out.lines)
         self.out.lines.append(self._start_of(op))
         self.out.offsets.append(op.offset)
@@ -195,7 +202,7 @@ class Parser(Scanner):
             self._learn_types(op)
         index = 0
         for name, count in op.results:
-            self.definitions[name] = op.signature, index
+            self.definitions[name], self._result_counts[name] = (op.signature, index), count
             index += count
         self._location(op.line)
 
@@ -206,7 +213,7 @@ class Parser(Scanner):
             return False
         location = self.inside().strip()
         if line is not None:
-            self.locations[line] = location
+            self.locations.of_line[line] = location
         return True
 
     def _alias(self) -> None:
@@ -215,7 +222,7 @@ class Parser(Scanner):
         if name.startswith(b"#") and self.keyword(b"loc"):
             if self.peek() != b"(":
                 raise self.expected("'('")
-            self.location_aliases[name] = self.inside().strip()
+            self.locations.aliases[name] = self.inside().strip()
         else:
             text = self.type() if name[:1] == b"!" else self.attribute()
             self.out.define(name, text, offset)
@@ -266,13 +273,16 @@ class Parser(Scanner):
         self.depth += 1
         if self.depth > MAX_REGION_NESTING:
             raise self.error(f"regions nest deeper than the limit of {MAX_REGION_NESTING}")
+        written_at = op.offset
         if self.take(_LABEL):
+            written_at = self.at
             arguments = self.typed_items()[0] if self.peek() == b"(" else []
             self.expect(b":")
         for name, type in arguments:
             self.definitions[name] = b"() -> (%s)" % type, 0
             self.untyped.pop(name, None)
-        label = b"{^b(%s):" % b",".join([b"%s:%s" % argument for argument in arguments])
+        typed = [name + b":" + self.out.share(b"!", type, written_at) for name, type in arguments]
+        label = b"{^b(%s):" % b",".join(typed)
         if op.line < 0:
             self._emit(op)
             self.out.lines[-1] += b"(" + label
@@ -289,7 +299,7 @@ class Parser(Scanner):
         if name in self.untyped or name not in self.definitions:
             return b"tensor<i1>"
         signature, index = self.definitions[name]
-        types = split_signature(signature)[1][index + int(number[:9] or 0) :]
+        types = split_signature(signature)[1][index + int(number or 0) :]
         return types[0] if types else b"tensor<i1>"
 
     def leave_untyped(self, op: Pending) -> None:
@@ -307,30 +317,10 @@ class Parser(Scanner):
             if name in self.untyped:
                 maker, types, index = self.untyped[name]
                 old = self.out.ending([], maker.signature, maker.offset)
-                types[min(index + int(number[:9] or 0), len(types) - 1)] = type
+                types[min(index + int(number or 0), len(types) - 1)] = type
                 maker.signature = b"() -> (%s)" % b",".join(types)
                 new = self.out.ending([], maker.signature, op.offset)
                 self.out.lines[maker.line] = self.out.lines[maker.line].replace(old, new, 1)
         for name, _ in op.results:
             if name in self.untyped and self.untyped[name][0] is not op:
                 del self.untyped[name]
-
-
-class _Locations:
-    """Gives an operation's location with its aliases written out, only when somebody asks."""
-
-    def __init__(self, locations: dict[int, bytes], aliases: dict[bytes, bytes]) -> None:
-        self.locations, self.aliases = locations, aliases
-
-    def __call__(self, origin: int) -> bytes | None:
-        location = self.locations.get(origin)
-        for _ in range(MOST_LABEL_BYTES):
-            if location is None or len(location) > MOST_LABEL_BYTES or b"#" not in location:
-                break
-            before, location = location, re.sub(STRING + rb"|#[\w$.-]+", self._expand, location)
-            if location == before:
-                break
-        return location
-
-    def _expand(self, match: re.Match[bytes]) -> bytes:
-        return self.aliases.get(match[0], match[0])

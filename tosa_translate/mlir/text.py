@@ -11,7 +11,7 @@ from .parser import Argument, Parser, Pending, Syntax
 from .scanner import KEY, NAME, QUOTED, VALUE, split_signature, split_types
 from .strings import STRING
 
-_USE = re.compile(rb"%[\w$.-]+(?:#\d+)?")
+_USE = re.compile(rb"%[\w$.-]+(?:#\d{1,9})?")
 _BARE_CHOICE = re.compile(STRING + rb"|((?:mode|block_size)\s*=\s*)([A-Z]\w*)")
 
 

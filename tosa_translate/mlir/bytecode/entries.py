@@ -83,9 +83,8 @@ class Entries:
             else:
                 text = b"%sbytecode.of<%s>" % (sigil, quote(dialect))
             self._depth -= 1
-            if len(text) > 40 and not text.startswith(
-                (b'"', b"#lifted")
-            ):  # it may be used many times over
+            # A long one may be used many times over.
+            if len(text) > 40 and not text.startswith((b'"', b"#lifted")):
                 text = self.out.define(b"%se%d" % (sigil, entry), text, self._starts[entry])
             self._texts[entry] = text
         return self._texts[entry]
