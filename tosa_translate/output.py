@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 import stat
 import sys
@@ -24,6 +25,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """
     name = os.fspath(path)
     try:
+        if os.path.isdir(name) or name.endswith(os.sep):
+            raise IsADirectoryError(errno.EISDIR, "it names a folder")
         with _stream(name) if _is_stream(name) else _file(os.path.realpath(name)) as file:
             yield file
     except BrokenPipeError:
@@ -40,11 +43,15 @@ def reserve(file: BinaryIO, nbytes: int) -> None:
             os.posix_fallocate(file.fileno(), file.tell(), nbytes)
 
 
+def is_special(name: str) -> bool:
+    """Whether it is there, and no regular file."""
+    return os.path.exists(name) and not os.path.isfile(name)
+
+
 def _is_stream(name: str) -> bool:
     # /dev/stdout may lead to a regular file, which the shell holds open: it must not be replaced.
-    if name == STDOUT or name.startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/")):
-        return True
-    return os.path.exists(name) and not os.path.isfile(name)
+    is_held = name == STDOUT or name.startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
+    return is_held or is_special(name)
 
 
 @contextlib.contextmanager

@@ -155,7 +155,7 @@ def described_output(model: Model, path: str, desc: str | None) -> Iterator[Bina
         if desc:
             from .description import describe_graph
 
-            files.enter_context(replacing(desc)).write(
-                describe_graph(model.graph, path, desc).encode()
-            )
+            out = files.enter_context(replacing(desc))
+            out.write(describe_graph(model.graph, path, desc).encode())
+            out.flush()  # a full disk must show before the model is in place
         yield files.enter_context(replacing(path))

@@ -7,6 +7,7 @@ import signal
 import stat
 import subprocess
 import sys
+import tempfile
 import time
 
 import models
@@ -105,13 +106,56 @@ def bytes_written(pid):
         return int(counts.read().split()[3])
 
 
-@pytest.mark.parametrize("output", ["missing/m.tosa", ".", "m.mlir", "./m.mlir", "old.tosa/x"])
+@pytest.mark.parametrize(
+    "output", ["missing/m.tosa", ".", "m.mlir", "./m.mlir", "old.tosa/x", "new/", "old.tosa/"]
+)
 def test_an_output_that_cannot_be(folder, output):
     done = ours("m.mlir", "-o", output, cwd=folder, check=False)
     assert done.returncode == 1
     assert b": error: " in done.stderr
     assert (folder / "m.mlir").read_text() == models.SIMPLE
     assert_untouched(folder)
+
+
+@pytest.mark.parametrize("desc", [".", "missing/d.json", "old.tosa"])
+def test_a_description_that_cannot_be_keeps_the_model_back(folder, desc):
+    done = ours("m.mlir", "-o", "old.tosa", "--desc", desc, cwd=folder, check=False)
+    assert done.returncode == 1
+    assert_untouched(folder)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        ["m.mlir", "--tosa-serialize", "--tosa-flatbuffer-filename=old.tosa"],
+        ["--tosa-deserialize", "--tosa-deserialize-filename=old.tosa"],
+    ],
+)
+def test_the_module_cannot_go_to_the_file_of_a_pass(folder, step):
+    done = ours(*step, "-o", "old.tosa", cwd=folder, check=False)
+    assert b"one file is named as input and output, or as two outputs" in done.stderr
+    assert_untouched(folder)
+
+
+@pytest.mark.skipif(not os.access("/dev/shm", os.W_OK), reason="no /dev/shm")
+def test_a_regular_file_under_dev_is_no_device():
+    with tempfile.NamedTemporaryFile("w+", dir="/dev/shm") as file:
+        print(models.SIMPLE, file=file, flush=True)
+        done = ours(file.name, "-o", file.name, check=False)
+    assert b"one file is named as input and output" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("closed", "failing"), [(0, ["-o", "old.tosa"]), (1, ["m.mlir", "-o", "-"]), (2, ["no.mlir"])]
+)
+def test_a_closed_standard_stream_fails_only_a_job_that_needs_it(folder, closed, failing):
+    started = {"cwd": folder, "preexec_fn": lambda: os.close(closed)}
+    done = ours(*failing, check=False, **started)
+    assert (done.returncode, done.stdout) == (1, b"")
+    assert closed == 2 or b": error: " in done.stderr
+    assert_untouched(folder)
+    ours("m.mlir", "-o", "old.tosa", **started)
+    assert (folder / "old.tosa").read_bytes() == translate(models.SIMPLE)
 
 
 def test_a_link_is_followed_and_a_mode_is_kept(folder):

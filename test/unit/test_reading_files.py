@@ -109,6 +109,11 @@ def test_faulty_json_is_located(old, new, message):
     assert abs(caught.value.diagnostics[0].line - TEXT[: TEXT.index(old)].count("\n")) < 12
 
 
+def test_a_long_number_is_not_cut_short():
+    with pytest.raises(TranslationError, match="expected a whole number"):
+        load(TEXT.replace('"_major": 1', f'"_major": {1:040}7'))
+
+
 @pytest.mark.parametrize("wrong", ["256", "1000", "1 1", ""])
 def test_a_long_list_of_bytes_is_checked_too(wrong):
     text = translate(models.with_weights(np.zeros(30_000)), format="json").decode()

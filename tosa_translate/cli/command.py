@@ -10,12 +10,19 @@ from typing import BinaryIO
 from .. import pipeline
 from ..errors import Diagnostic, Place, Report, failure
 from ..options import Options
-from ..output import STDOUT
+from ..output import STDOUT, is_special
 from ..pipeline import Model
 from ..progress import Progress
 from ..source import Source
 
 DEFAULT_OUTPUT = "tosa_dump.tosa"
+
+
+def check_distinct(*paths: str | None) -> None:
+    files = [os.path.realpath(p) for p in paths if p and p != STDOUT and not is_special(p)]
+    for twice in {file for file in files if files.count(file) > 1}:
+        message = "one file is named as input and output, or as two outputs"
+        raise failure(Place(twice), message, "choose another name")
 
 
 class Command:
@@ -71,17 +78,7 @@ class Command:
             raise failure(
                 Place("<stdout>"), "it is a terminal, and the output is binary", "add -o FILE"
             )
-        paths = [
-            os.path.realpath(p)
-            for p in (self.args.input, path, self.args.desc)
-            if p not in (None, "-")
-        ]
-        for twice in {p for p in paths if paths.count(p) > 1 and not p.startswith("/dev/")}:
-            raise failure(
-                Place(twice),
-                "one file is named as input and output, or as two outputs",
-                "choose another name",
-            )
+        check_distinct(self.args.input, path, self.args.desc)
 
     def take_diagnostics(self) -> list[Diagnostic]:
         found = [diagnostic for report in self.reports for diagnostic in report.diagnostics]

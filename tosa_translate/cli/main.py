@@ -38,9 +38,17 @@ def _versions() -> str:
     )
 
 
+def _stand_in_for_closed_streams() -> None:
+    """Reading or writing the first two then fails as on a closed one; messages are dropped."""
+    for name, access in ("stdin", os.O_WRONLY), ("stdout", os.O_RDONLY), ("stderr", os.O_WRONLY):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, access), "r+"))
+
+
 def as_process(main: Callable[[Sequence[str]], int]) -> NoReturn:
     """A job makes millions of objects and no garbage, so neither collection nor tear-down pays."""
     gc.disable()
+    _stand_in_for_closed_streams()
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
         status = main(sys.argv[1:])

@@ -15,7 +15,7 @@ from ..options import Options
 from ..output import STDOUT
 from ..pipeline import Model
 from ..source import Source
-from .command import DEFAULT_OUTPUT, Command
+from .command import DEFAULT_OUTPUT, Command, check_distinct
 from .pass_syntax import UPSTREAM, Step, steps_of
 
 _FILE, _SCHEMA = "tosa-flatbuffer-filename", "tosa-flatbuffer-schema"
@@ -83,6 +83,7 @@ class _Module:
     def _serialize(self, step: Step) -> None:
         given, args = step.options(_FILE, _SCHEMA, _RETAIN), self.command.args
         path = given.get(_FILE) or args.tosa_flatbuffer_filename or DEFAULT_OUTPUT
+        check_distinct(path, args.output)
         retain = _is_set(given[_RETAIN]) if _RETAIN in given else self.options.retain_names
         is_json = step.name.endswith("json") or pipeline.format_named_by(path) == "json"
         model = self._load(self.options._replace(retain_names=retain))
@@ -97,6 +98,7 @@ class _Module:
             raise failure(
                 Place(f"--{step.name}"), "no file to read", "add --tosa-deserialize-filename=FILE"
             )
+        check_distinct(path, self.command.args.output)
         self.source, self.live, self.target_env = self.command.open(path), None, None
         pipeline.expect_format(self.source, "json" if step.name.endswith("json") else "tosa")
 
