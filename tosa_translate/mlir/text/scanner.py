@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 
-from ..data import CHUNK
-from ..errors import TranslationError, brief
-from ..limits import MAX_BRACKET_NESTING
-from .generic import Generic, Literal
-from .strings import STRING, decoded, unquote
+from ...data import CHUNK
+from ...errors import TranslationError, brief
+from ...limits import MAX_BRACKET_NESTING
+from ..generic import Generic, Literal
+from ..strings import STRING, decoded, unquote
 
 Pattern = re.Pattern[bytes]
 

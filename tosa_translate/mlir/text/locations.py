@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from .generic import MOST_LABEL_BYTES
-from .strings import STRING
+from ..generic import MOST_LABEL_BYTES
+from ..strings import STRING
 
 _STRING_OR_ALIAS = rb"(%s|#[\w$.-]+)" % STRING
 

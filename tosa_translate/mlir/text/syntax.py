@@ -1,15 +1,16 @@
-"""The front door for text: every era's syntax of operations, rewritten to generic form."""
+"""Every era's syntax of operations: a function for each."""
 
 from __future__ import annotations
 
 import re
 
-from .. import nesting
-from ..source import Source
-from .generic import Generic
-from .parser import Argument, Parser, Pending, Syntax
+from ... import nesting
+from ...source import Source
+from ..generic import Generic
+from ..strings import STRING
+from .parser import Parser, Syntax
+from .pending import Argument, Pending
 from .scanner import KEY, NAME, QUOTED, VALUE, split_signature, split_types
-from .strings import STRING
 
 _USE = re.compile(rb"%[\w$.-]+(?:#\d{1,9})?")
 _BARE_CHOICE = re.compile(STRING + rb"|((?:mode|block_size)\s*=\s*)([A-Z]\w*)")
@@ -144,7 +145,7 @@ def _module(parser: Parser, op: Pending) -> nesting.Task:
 
 
 def _function(parser: Parser, op: Pending) -> nesting.Task:
-    parser.untyped.clear()
+    parser.definitions.untyped.clear()
     if visibility := parser.take(NAME):
         op.attributes.append(b'sym_visibility="%s"' % visibility)
     op.attributes.append(b"sym_name=" + _symbol(parser))
@@ -231,7 +232,7 @@ def _cond_if(parser: Parser, op: Pending) -> nesting.Task:
         condition_type = parser.type()
         types = split_types(parser.group()) if parser.peek() == b"(" else []
     else:  # LLVM 18 to 21
-        condition_type = parser.type_of(condition)
+        condition_type = parser.definitions.type_of_condition(condition)
         parser.out.may_have_lost_inputs = True
     results = b"()"
     if parser.accept(b"->"):
@@ -250,7 +251,7 @@ def _foreign(parser: Parser, op: Pending) -> None:
     if b"." not in op.name:
         raise parser.error("expected an operation", "is this file MLIR?", op.offset)
     parser.skip_line()
-    parser.leave_untyped(op)
+    parser.definitions.leave_untyped(op)
 
 
 _FULL_NAMES = {
