@@ -71,6 +71,12 @@ def test_a_name_that_is_not_utf_8(attributes):
         translate(models.SIMPLE.replace("%x, %c", f"%x, %c {attributes}"))
 
 
+@pytest.mark.parametrize("text", ["C:\\été", "\\\0"])
+def test_a_backslash_before_what_is_not_ascii(text):
+    with pytest.raises(TranslationError, match=r":3:\d+: error: unknown escape"):
+        translate(remarked(f'"{text}"'))
+
+
 def test_a_bool_is_no_bound():
     with pytest.raises(TranslationError, match="'max_val' must be a number"):
         translate(models.RICH.replace("6.0 : f32", "true"))

@@ -21,11 +21,13 @@ def armoured(mlir: bytes) -> bytes:
     """
 
     def twice(match: re.Match[bytes]) -> bytes:
+        if match[1]:  # no escape, and the backslash must not pair up with one of ours
+            return b"\\?"
         return b"\\\\%02X" % unquote(b'"%s"' % match[0])[0]
 
     if mlir.isascii() and b"\\" not in mlir and 0 not in mlir:
         return mlir
-    return re.sub(rb"\\(?:[89a-fA-F][0-9a-fA-F]|5[cC]|00|\\)|[\x80-\xff\0]", twice, mlir)
+    return re.sub(rb"\\(?:[89a-fA-F][0-9a-fA-F]|5[cC]|00|\\|([\x80-\xff\0]))|[\x80-\xff\0]", twice, mlir)
 
 
 def unarmoured(value: str) -> str:
