@@ -6,34 +6,43 @@ IMAGE = "tensor<1x8x8x4xf32>"
 ONE = "tensor<1xf32>"
 
 
-def long_graph(path, count):
-    """Layers of ten operations, each with its own small constant, as exporters write them."""
+def long_graph(path, count, varied=False):
+    """Layers of ten operations, each with its own small constant, as exporters write them.
+
+    If `varied`, each layer adds one to the batch, so that no two have a type in common.
+    """
+
+    def image_at(n):
+        return f"tensor<{1 + varied * n // 10}x8x8x4xf32>"
+
     with open(path, "w") as out:
-        out.write(f"func.func @main(%v0: {IMAGE}) -> {IMAGE} {{\n")
+        out.write(f"func.func @main(%v0: {IMAGE}) -> {image_at(count)} {{\n")
         for name, value, type in (
             ("zp", "0.0", ONE),
             ("shift", "0", "tensor<1xi8>"),
             ("w", "0.25", "tensor<4x1x1x4xf32>"),
         ):
             out.write(f"  %{name} = tosa.const values(dense<{value}> : {type}) : () -> {type}\n")
-        unary, binary = f"({IMAGE}) -> {IMAGE}", f"({IMAGE}, {IMAGE}) -> {IMAGE}"
         for n in range(0, count, 10):
             v = [f"%v{n + i}" for i in range(11)]
+            image = image_at(n)
+            unary, binary = f"({image}) -> {image}", f"({image}, {image}) -> {image}"
+            growing = f"tosa.concat {v[9]}, %v0 axis(0) : ({image}, {IMAGE}) -> {image_at(n + 10)}"
             out.write(f"""\
   {v[1]} = tosa.const values(dense<[{n}.0, 0.5, -1.5, 2.0]> : tensor<4xf32>) : () -> tensor<4xf32>
   {v[2]} = tosa.conv2d {v[0]}, %w, {v[1]}, %zp, %zp pad([0, 0, 0, 0]) stride([1, 1]) \
 dilation([1, 1]) acc_type(f32) \
-: ({IMAGE}, tensor<4x1x1x4xf32>, tensor<4xf32>, {ONE}, {ONE}) -> {IMAGE}
+: ({image}, tensor<4x1x1x4xf32>, tensor<4xf32>, {ONE}, {ONE}) -> {image}
   {v[3]} = tosa.clamp {v[2]} min_val(0.0 : f32) max_val(6.0 : f32) : {unary}
   {v[4]} = tosa.sigmoid {v[3]} : {unary}
-  {v[5]} = tosa.mul {v[3]}, {v[4]}, %shift : ({IMAGE}, {IMAGE}, tensor<1xi8>) -> {IMAGE}
+  {v[5]} = tosa.mul {v[3]}, {v[4]}, %shift : ({image}, {image}, tensor<1xi8>) -> {image}
   {v[6]} = tosa.transpose {v[5]} perms([0, 2, 1, 3]) : {unary}
   {v[7]} = tosa.add {v[6]}, {v[0]} : {binary}
   {v[8]} = tosa.tanh {v[7]} : {unary}
   {v[9]} = tosa.sub {v[7]}, {v[8]} : {binary}
-  {v[10]} = tosa.abs {v[9]} : {unary}
+  {v[10]} = {growing if varied else f"tosa.abs {v[9]} : {unary}"}
 """)
-        out.write(f"  return %v{count} : {IMAGE}\n}}\n")
+        out.write(f"  return %v{count} : {image_at(count)}\n}}\n")
 
 
 def heavy_graph(path, megabytes):

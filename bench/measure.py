@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import statistics
 import subprocess
 import threading
 import time
@@ -45,3 +46,15 @@ def measure(commands, folder, runs, time_limit):
             if command and sum(result.seconds for result in done) < (20 if turn < runs else 4):
                 done.append(run_once(command, folder, time_limit))
     return [min(done, default=None) for done in results]
+
+
+def time_ratios(long, short, folder, rounds, time_limit):
+    """For each round, one run of `long` against the mean of the ten runs of `short` around it.
+
+    The fastest runs would not do: only a short one fits into a quiet moment of a shared machine.
+    """
+    for _ in range(rounds):
+        runs = [run_once(c, folder, time_limit) for c in [short] * 5 + [long] + [short] * 5]
+        if any(run.outcome for run in runs):
+            raise SystemExit("a run failed, or was stopped at the time limit")
+        yield runs.pop(5).seconds / statistics.mean(run.seconds for run in runs)

@@ -6,10 +6,11 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import inputs
-from measure import ENVIRONMENT, measure
+from measure import ENVIRONMENT, measure, time_ratios
 
 ROOT = Path(__file__).resolve().parents[1]
 ENVS = Path(ENVIRONMENT.get("TOSA_TRANSLATE_ENVS", ROOT / ".envs"))
@@ -19,6 +20,11 @@ DEV, ARM, BENCH = (
 OURS, THEIRS = f"{DEV}/tosa-translate", f"{ARM}/tosa-translate"
 ARM_FILES = f"$(echo {ARM}/../lib/python*/site-packages/tosa_tools)"
 NARROW = "--narrow-f64 --narrow-i64 --expand-pow"
+WRITERS = {
+    "ops": inputs.long_graph,
+    "varied": partial(inputs.long_graph, varied=True),
+    "mb": inputs.heavy_graph,
+}
 
 
 def translation(name, file, theirs=True, flags=""):
@@ -30,6 +36,7 @@ def rows(models):
     """A name, our command, and the one to compare with."""
     yield translation("a tiny model", "ops10.mlir")
     yield translation("10,000 operations", "ops10000.mlir")
+    yield translation("10,000 operations, no two layers alike", "varied10000.mlir")
     yield translation("100,000 operations", "ops100000.mlir")
     yield translation("100,000 operations, bytecode", "ops100000.mlirbc", theirs=False)
     yield translation("1,000,000 operations", "ops1000000.mlir", theirs=False)
@@ -78,8 +85,8 @@ def make(name, folder, models):
         original = shlex.quote(str(models.resolve() / f"{path.stem[4:]}.mlirbc"))
         command = f"{OURS} {original} {NARROW} -o {name}"
     elif path.suffix == ".mlir":
-        write = inputs.long_graph if name.startswith("ops") else inputs.heavy_graph
-        write(path, int(re.sub(r"\D", "", name)))
+        kind, size = re.fullmatch(r"(\D+)(\d+)", path.stem).groups()
+        WRITERS[kind](path, int(size))
         return
     else:
         make(text := f"{path.stem}.mlir", folder, models)
@@ -93,6 +100,15 @@ def cells(result):
         return [result.outcome if result else "", ""]
     over = "over " * (result.outcome == "stopped")
     return [f"{over}{result.seconds:.2f} s", "" if over else f"{result.megabytes:.0f} MB"]
+
+
+def print_growth(folder, rounds, time_limit):
+    files = "ops1000000.mlir", "ops100000.mlir"
+    for file in files:
+        make(file, folder, None)
+    long, short = (translation("", file)[1] for file in files)
+    ratios = ", ".join(f"{r:.1f}" for r in time_ratios(long, short, folder, rounds, time_limit))
+    print(f"\ngrowth: 1,000,000 operations take {ratios} times as long as 100,000")
 
 
 def main():
@@ -113,7 +129,7 @@ def main():
             if not re.search(args.only, name):
                 continue
             for file in re.findall(
-                r" ((?:ops\d+|mb\d+|arm-[\w-]+)\.\w+)", " ".join(filter(None, commands))
+                r" ((?:[a-z]+\d+|arm-[\w-]+)\.\w+)", " ".join(filter(None, commands))
             ):
                 make(file, Path(temporary), args.models)
             ours, theirs = measure(commands, Path(temporary), args.runs, args.time_limit)
@@ -126,6 +142,8 @@ def main():
                 "| " + " | ".join([name, *cells(ours), *cells(theirs), *ratios]) + " |", flush=True
             )
             failed |= bool(ours.outcome)
+        if re.search(args.only, "growth"):
+            print_growth(Path(temporary), args.runs, args.time_limit)
     return failed
 
 

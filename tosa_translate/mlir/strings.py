@@ -27,7 +27,9 @@ def armoured(mlir: bytes) -> bytes:
 
     if mlir.isascii() and b"\\" not in mlir and 0 not in mlir:
         return mlir
-    return re.sub(rb"\\(?:[89a-fA-F][0-9a-fA-F]|5[cC]|00|\\|([\x80-\xff\0]))|[\x80-\xff\0]", twice, mlir)
+    return re.sub(
+        rb"\\(?:[89a-fA-F][0-9a-fA-F]|5[cC]|00|\\|([\x80-\xff\0]))|[\x80-\xff\0]", twice, mlir
+    )
 
 
 def unarmoured(value: str) -> str:
