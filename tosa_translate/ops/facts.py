@@ -30,9 +30,10 @@ def merge(a: Shape | None, b: Shape | None, condition: str) -> Shape | None:
     """All that two descriptions of one shape say together."""
     if a is None or b is None or a == b:
         return b if a is None else a
-    same = len(a) == len(b) and all(x == y or DYNAMIC in (x, y) for x, y in zip(a, b, strict=True))
-    need(same, condition, f"{spell(a)} is not {spell(b)}")
-    return tuple(y if x == DYNAMIC else x for x, y in zip(a, b, strict=True))
+    merged = [y if x == DYNAMIC else x for x, y in zip(a, b, strict=False)]
+    if len(a) != len(b) or any(y not in (x, DYNAMIC) for x, y in zip(merged, b, strict=True)):
+        need(False, condition, f"{spell(a)} is not {spell(b)}")
+    return tuple(merged)
 
 
 def need_whole_blocks(type: TensorType) -> None:

@@ -121,9 +121,10 @@ class OpKind(str):
         """`self.inputs` or `self.outputs`, with one entry for each of `count` tensors."""
         if operands and operands[-1].arity == "*" and count >= len(operands) - 1:
             return operands[:-1] + operands[-1:] * (count - len(operands) + 1)
-        for candidate in (operands, tuple(o for o in operands if o.arity != "?")):
-            if len(candidate) == count:
-                return candidate
+        if len(operands) == count:
+            return operands
+        if len(required := tuple(o for o in operands if o.arity != "?")) == count:
+            return required
         least = sum(not operand.arity for operand in operands)
         wanted = f"{least} {what}{'s' * (least != 1)}{' or more' * (least < len(operands))}"
         names = f" ({', '.join(operand.name for operand in operands)})" if operands else ""

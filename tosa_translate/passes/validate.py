@@ -96,7 +96,8 @@ class _Validator:
                 [("MAX_RANK", len(shape)), ("MAX_LOG2_SIZE", size.bit_length())]
             )
             try:
-                need(0 not in shape, "a tensor must have no size of 0", f"it is a {type}")
+                if 0 in shape:
+                    need(False, "a tensor must have no size of 0", f"it is a {type}")
                 need_whole_blocks(type)
             except Refusal as refusal:
                 found.append(Finding(refusal))
