@@ -87,7 +87,10 @@ class _Names(dict[Tensor, int]):
 
 
 class _FastPath:
-    """Most tables of a long graph are plain tensors and operators. Each is one call of `pack`."""
+    """Most tables of a long graph are plain tensors and operators, and this packs those.
+
+    It writes backwards: first what a table points to, then its fields from the last to the first.
+    """
 
     def __init__(self, packer: Packer, layout: Layout) -> None:
         self.packer, self.layout = packer, layout
@@ -141,7 +144,8 @@ class _FastPath:
     def operators(self, operators: list[Operator]) -> Packed:
         packer, names, attributes, handles = self.packer, self.names, self.attributes, array("q")
         vtable, out = packer.vtable(24, (4, 8, 12, 16, 20)), packer.backwards
-        with_locations = self.layout.with_locations
+        with_locations, name_of = self.layout.with_locations, names.__getitem__
+        pack_input, pack_output, pack_table = _words(1), _words(2), _words(7)
         for op in operators:
             kind, inputs, outputs = op.kind, op.inputs, op.outputs
             if with_locations or len(outputs) != 1 or op.regions or kind is VARIABLE_READ:
@@ -150,29 +154,19 @@ class _FastPath:
                 continue
             key = (kind, id(op.attributes), outputs[0].type.dtype) if kind.attributes else kind
             attribute = attributes.get(key) or self._attribute(op, key)
-            used = [names[tensor] for tensor in inputs]
-            output, end = names[outputs[0]], len(out) + 8
-            words = [end - 4 - output, 1]
+            *used, output = map(name_of, inputs + outputs)
+            out += pack_output(len(out) + 4 - output, 1)
             for name in reversed(used):
-                end += 4
-                words.append(end - name)
-            count, opcode = len(used), kind.opcode
-            words += (
-                count,
-                8 + 4 * count,
-                8,
-                end + 16 - attribute,
-                opcode,
-                opcode,
-                vtable - end - 28,
-            )
-            out += _words(9 + count)(*words)
-            handles.append(end + 28)
+                out += pack_input(len(out) + 4 - name)
+            count, opcode, handle = len(used), kind.opcode, len(out) + 28
+            to_attribute, to_outputs = handle - 12 - attribute, 8 + 4 * count
+            out += pack_table(count, to_outputs, 8, to_attribute, opcode, opcode, vtable - handle)
+            handles.append(handle)
         packer.tables += 2 * len(operators)
         return Packed(handles)
 
 
 @cache
 def _words(count: int) -> Callable[..., bytes]:
-    """Packs a table backwards: its unsigned words, and then the signed offset of its vtable."""
+    """Packs words backwards. Only the last is signed: in a table, it leads to the vtable."""
     return struct.Struct(f">{count - 1}Ii").pack
