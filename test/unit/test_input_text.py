@@ -77,6 +77,12 @@ def test_a_backslash_before_what_is_not_ascii(text):
         translate(remarked(f'"{text}"'))
 
 
+@pytest.mark.parametrize("name", ["func", "call", "return", "a%s%d"])
+def test_an_odd_name_of_an_operation(name):
+    with pytest.raises(TranslationError, match=f"'{name}' is not a TOSA operation"):
+        translate(models.SIMPLE.replace("  return", f'"{name}"() : () -> ()\nreturn'))
+
+
 def test_a_bool_is_no_bound():
     with pytest.raises(TranslationError, match="'max_val' must be a number"):
         translate(models.RICH.replace("6.0 : f32", "true"))

@@ -3,11 +3,13 @@
 import ast
 import importlib.util
 import sys
+from types import SimpleNamespace
 
 import models
 import pytest
 from tools import ROOT, run
 
+from tosa_translate import load
 from tosa_translate.options import Options
 
 PACKAGE = ROOT / "tosa_translate"
@@ -53,6 +55,15 @@ def test_imports_run_one_way():
 def test_one_module_imports_the_bindings():
     users = [p.name for p in PACKAGE.rglob("*.py") if "from torch_mlir" in p.read_text()]
     assert users == ["bindings.py"]
+
+
+def test_the_bindings_do_not_try_an_import_for_each_operation(monkeypatch):
+    load(models.RICH)
+    tried = []
+    finder = SimpleNamespace(find_spec=lambda name, *_: tried.append(name))
+    monkeypatch.setattr(sys, "meta_path", [finder, *sys.meta_path])
+    load(models.RICH)
+    assert tried == []
 
 
 def test_the_typed_keywords_are_the_options():

@@ -22,7 +22,7 @@ from . import bindings
 from .strings import STRING, armoured, decoded, unquote
 
 ATTRIBUTES_KEY = "a"
-PREFIX = "func."
+PREFIX = "func._"
 """For each operation that they give out, the bindings import the module of its dialect. They
 remember only an import that works, and one that fails takes longer than all else we do."""
 MOST_LABEL_BYTES = 4096

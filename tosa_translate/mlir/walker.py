@@ -181,9 +181,8 @@ class Walker:
         if op.kind is DIV_SHAPE or (op.kind is CONST_SHAPE and "value" in op.attributes):
             self.has_old_shape_operators = True
         if op.kind is REINTERPRET and (len(op.inputs), len(op.outputs)) != (1, 1):
-            self.report.error(
-                op.origin, "a cast must have one operand and one result to be removed"
-            )
+            message = "a cast must have one operand and one result to be removed"
+            self.report.error(op.origin, message)
             op.kind = BROKEN
         elif op.kind in (CONST, CONST_SHAPE) and len(op.outputs) == 1:
             rest = dict(op.attributes)
