@@ -16,15 +16,16 @@ from typing import Any, NamedTuple
 
 from ..dtypes import MXINT8
 from ..errors import NOWHERE, Origins, Place, TranslationError, brief, failure
-from ..limits import MAX_ALIAS_BYTES, MAX_BRACKET_NESTING, MAX_INTEGER_BITS, MAX_ITEM_BYTES
 from ..source import Source
 from . import bindings
+from .aliases import Aliases
 from .strings import STRING, armoured, decoded, unquote
 
 ATTRIBUTES_KEY = "a"
 PREFIX = "func._"
 """For each operation that they give out, the bindings import the module of its dialect. They
 remember only an import that works, and one that fails takes longer than all else we do."""
+
 MOST_LABEL_BYTES = 4096
 LIVE_MODULE = "<module>"
 """The name of a source that is no file. Its operations' own locations are the only places in it."""
@@ -40,8 +41,6 @@ CONSTANTS = (b"tosa.const", b"tosa.const_shape", b"arith.constant")
 
 _VALUE = re.compile(rb'("?values?"? ?= ?#lifted<)(\d{1,12})>')
 _MXI8 = rb"(%s|[%%#^@][\w$.-]+)|(?:(?<=[\d?*]x)|\b)mxi8\b" % STRING
-_WIDE_INTEGER = re.compile(rb"i\d{%d}" % len(str(MAX_INTEGER_BITS + 1)))
-_ALIAS = re.compile(rb"[#!][\w$.-]+")
 
 
 class Literal(NamedTuple):
@@ -72,50 +71,15 @@ class Generic(Origins):
         self.resources: dict[bytes, Literal] = {}
         self.location_of: Callable[[int], bytes | None] = lambda origin: None
         self.may_have_lost_inputs = self.has_calls = False
-        self.aliases: list[bytes] = []
-        self._alias_offsets: list[int] = []
-        self._expansions: dict[bytes, tuple[int, int]] = {}  # each alias's length and depth
-        self._shared: dict[bytes, bytes] = {}
-
-    def define(self, name: bytes, text: bytes, offset: int, *, first: bool = False) -> bytes:
-        """Adds an alias, unless it would be too much for MLIR to write out in a message."""
-        if len(text) > MAX_ITEM_BYTES or _WIDE_INTEGER.search(text):
-            self._check_items(text, offset)
-        length, depth = len(text), 1
-        for used in _ALIAS.findall(text):
-            more, deeper = self._expansions.get(used, (0, 0))
-            length, depth = length + more, max(depth, deeper + 1)
-        if length > len(text) + MAX_ALIAS_BYTES or depth > MAX_BRACKET_NESTING:
-            raise self.error(offset, "aliases expand past the limit of length or depth here")
-        self._expansions[name] = length, depth
-        index = 0 if first else len(self.aliases)
-        self.aliases.insert(index, b"%s=%s" % (name, text))
-        self._alias_offsets.insert(index, offset)
-        return name
-
-    def _check_items(self, text: bytes, offset: int) -> None:
-        """MLIR's parser takes quadratic time, or overflows its stack, on what this refuses."""
-        bare = b"".join(re.sub(STRING, b"", text).split())
-        if max(map(len, bare.split(b","))) > MAX_ITEM_BYTES:
-            what = "a shape, a number or an expression"
-            raise self.error(offset, f"{what} is longer than the limit of {MAX_ITEM_BYTES} bytes")
-        if re.search(rb"(?:^|[:<]|[\d?*]x)[su]?" + _WIDE_INTEGER.pattern, bare):
-            message = f"an integer type is wider than the limit of {MAX_INTEGER_BITS} bits"
-            raise self.error(offset, message)
+        self.aliases = Aliases(self.error)
 
     def ending(self, attributes: list[bytes], signature: bytes, offset: int) -> bytes:
         """What follows an operation's operands and regions."""
-        ending = b":" + self.share(b"!", signature, offset)
+        ending = b":" + self.aliases.share(b"!", signature, offset)
         if not attributes:
             return ending
-        alias = self.share(b"#", b"{%s}" % b",".join(attributes), offset)
+        alias = self.aliases.share(b"#", b"{%s}" % b",".join(attributes), offset)
         return b"{%s=%s}%s" % (ATTRIBUTES_KEY.encode(), alias, ending)
-
-    def share(self, sigil: bytes, text: bytes, offset: int) -> bytes:
-        """An alias for a type (`!`) or an attribute (`#`)."""
-        if text not in self._shared:
-            self._shared[text] = self.define(b"%s_$%d" % (sigil, len(self._shared)), text, offset)
-        return self._shared[text]
 
     @staticmethod
     def opening(name: bytes) -> bytes:
@@ -140,7 +104,7 @@ class Generic(Origins):
 
     def parse(self) -> Any:
         """Hands the text to the bindings, and gives their module."""
-        text = b"\n".join(self.aliases + self.lines)
+        text = b"\n".join(self.aliases.lines + self.lines)
         self.lines, self.has_calls = [], self.opening(b"func.call") in text
         if b"mxi8" in text:  # the newest builds have it as a builtin type, and the bindings do not
             text = re.sub(_MXI8, lambda match: match[1] or MXINT8.mlir.encode(), text)
@@ -153,11 +117,11 @@ class Generic(Origins):
     def origin_of(self, operation: Any) -> int:
         """Of an operation in the parsed module."""
         line: int = operation.location.start_line
-        return line - len(self.aliases) - 1
+        return line - len(self.aliases.lines) - 1
 
     def _parse_error(self, error: bindings.ParseError, text: bytes) -> TranslationError:
         line, column, message = error.line, error.column - 1, brief(error.message, 400)
-        offsets = [*self._alias_offsets, *self.offsets]
+        offsets = [*self.aliases.offsets, *self.offsets]
         offset = offsets[line - 1] if 0 < line <= len(offsets) else self.source.start
         words = text.split(b"\n", line)[line - 1][column : column + 24] if line else b""
         if alias := re.search(r"alias id '([\w$.-]+)'", message):  # MLIR points behind it

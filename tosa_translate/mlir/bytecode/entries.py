@@ -85,7 +85,7 @@ class Entries:
             self._depth -= 1
             # A long one may be used many times over.
             if len(text) > 40 and not text.startswith((b'"', b"#lifted")):
-                text = self.out.define(b"%se%d" % (sigil, entry), text, self._starts[entry])
+                text = self.out.aliases.define(b"%se%d" % (sigil, entry), text, self._starts[entry])
             self._texts[entry] = text
         return self._texts[entry]
 

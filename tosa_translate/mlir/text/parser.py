@@ -11,6 +11,7 @@ from collections.abc import Callable
 
 from ... import nesting
 from ...limits import MAX_REGION_NESTING
+from ..aliases import ALIAS
 from ..generic import CONSTANTS, NO_BRANCHES, Generic
 from ..strings import unquote
 from .definitions import Definitions
@@ -20,7 +21,6 @@ from .repeats import NewLine, Repeats
 from .scanner import KEY, NAME, QUOTED, VALUE, Scanner
 
 _NUMBER = re.compile(rb"\d{1,9}")
-_ALIAS = re.compile(rb"[#!][\w$.-]+")
 _LABEL = re.compile(rb"\^[\w$.-]+")
 
 Syntax = Callable[["Parser", Pending], nesting.Task | None]
@@ -40,9 +40,10 @@ class Parser(Scanner):
         nesting.run(self.operations())
         if self.peek():
             raise self.error("this '}' closes nothing")
-        used = _ALIAS.findall(b" ".join(self.out.aliases)) if self.locations.aliases else []
+        aliases = self.out.aliases
+        used = ALIAS.findall(b" ".join(aliases.lines)) if self.locations.aliases else []
         for name in dict.fromkeys(name for name in used if name in self.locations.aliases):
-            self.out.define(name, b"loc(unknown)", 0, first=True)
+            aliases.define(name, b"loc(unknown)", 0, first=True)
         self.out.location_of = self.locations.written_out
 
     def operations(self) -> nesting.Task:
@@ -115,7 +116,7 @@ class Parser(Scanner):
         return True
 
     def _alias(self) -> None:
-        name, offset = self.require(_ALIAS, "an alias"), self.at
+        name, offset = self.require(ALIAS, "an alias"), self.at
         self.expect(b"=")
         if name.startswith(b"#") and self.keyword(b"loc"):
             if self.peek() != b"(":
@@ -123,7 +124,7 @@ class Parser(Scanner):
             self.locations.aliases[name] = self.inside().strip()
         else:
             text = self.type() if name[:1] == b"!" else self.attribute()
-            self.out.define(name, text, offset)
+            self.out.aliases.define(name, text, offset)
             self._alias_types[name] = self.type_of_attribute(text)
 
     def type_of_attribute(self, text: bytes) -> bytes:
@@ -177,7 +178,8 @@ class Parser(Scanner):
             arguments = self.typed_items()[0] if self.peek() == b"(" else []
             self.expect(b":")
         self.definitions.add_arguments(arguments)
-        typed = [name + b":" + self.out.share(b"!", type, written_at) for name, type in arguments]
+        share = self.out.aliases.share
+        typed = [name + b":" + share(b"!", type, written_at) for name, type in arguments]
         label = b"{^b(%s):" % b",".join(typed)
         if op.line < 0:
             self._emit(op)
