@@ -11,7 +11,7 @@ from pathlib import Path
 
 import needs
 import pytest
-from tools import ARM, ROOT, arm_file, run
+from tools import ARM, ROOT, arm_file, ours, run
 
 from tosa_translate import TranslationError, translate
 from tosa_translate.testgen.cases import Selection, operator_cases
@@ -129,3 +129,18 @@ def test_random_graphs_keep_their_outputs_through(name, tmp_path):
                 assert outputs(folder) == expected, f"{case.name} as {form}"
     if not held:
         pytest.skip(f"LLVM {llvm_version(tool)} can read none of the graphs")
+
+
+@pytest.mark.parametrize("tool", [*INSTALLED.values()] or [NONE_INSTALLED], ids=str)
+def test_random_graphs_survive_the_writers_of(tool, tmp_path):
+    """As a dialect that it does not know, any build holds them, and writes its era's builtins."""
+    for case in graph_cases(GRAPHS, None):
+        mlir = written(case, tmp_path) / "test.mlir"
+        text = ours(mlir, "-o", "-", "--format=mlir", "--mlir-print-op-generic").stdout
+        # LLVM 16 has no properties, and attributes follow the regions.
+        text = re.sub(rb'(?s)("func.func"\(\)) <(\{.*?\})>(.*\n  \}\))', rb"\1\3 \2", text)
+        text = text.replace(b"<{", b"{").replace(b"}>", b"}").replace(b"tosa", b"toza")
+        for form, flags in FORMS.items():
+            printed = run(tool, "--allow-unregistered-dialect", *flags, input=text).stdout
+            model = translate(printed.replace(b"toza", b"tosa"))
+            assert model == translate(mlir), f"{case.name} as {form}"
