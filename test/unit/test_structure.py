@@ -1,6 +1,7 @@
 """Imports run one way, and start-up stays light."""
 
 import ast
+import ctypes
 import importlib.util
 import sys
 from types import SimpleNamespace
@@ -10,6 +11,7 @@ import pytest
 from tools import ROOT, run
 
 from tosa_translate import load
+from tosa_translate.mlir.bindings import parse_bare
 from tosa_translate.options import Options
 
 PACKAGE = ROOT / "tosa_translate"
@@ -64,6 +66,15 @@ def test_the_bindings_do_not_try_an_import_for_each_operation(monkeypatch):
     monkeypatch.setattr(sys, "meta_path", [finder, *sys.meta_path])
     load(models.RICH)
     assert tried == []
+
+
+def test_the_hash_of_a_value_is_its_address():
+    """The walker tells values apart by their hashes alone, so no two may share one."""
+    module = parse_bare(b'%0 = "a.b"() : () -> i32')
+    value = module.body.operations[0].result
+    call = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    address_in = call(("PyCapsule_GetPointer", ctypes.pythonapi))
+    assert hash(value) == address_in(value._CAPIPtr, b"torch_mlir.ir.Value._CAPIPtr")
 
 
 def test_the_typed_keywords_are_the_options():
