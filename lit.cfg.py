@@ -9,7 +9,7 @@ import lit.formats
 
 root = Path(__file__).resolve().parent
 sys.path.insert(0, str(root / "test" / "support"))
-from tools import ARM, arm_file  # noqa: E402
+from tools import ARM, ORACLES_ARE_REQUIRED, arm_file, is_available  # noqa: E402
 
 config = globals()["config"]
 config.name = "tosa-translate"
@@ -21,6 +21,8 @@ config.test_exec_root = str(root / "build" / "lit")
 
 scripts = os.path.dirname(sys.executable)
 config.environment["PATH"] = os.pathsep.join([scripts, os.environ["PATH"]])
+config.environment["PYTHONPATH"] = str(root)
+config.environment["TOSA_TRANSLATE_VERIFY_EACH"] = "1"
 config.environment["TOSA_TRANSLATE_ENVS"] = str(ARM.parents[1])
 
 python = shlex.quote(sys.executable)
@@ -31,6 +33,8 @@ config.substitutions += [
     ("%evaluate", f"{python} {shlex.quote(str(root / 'test' / 'support' / 'evaluate.py'))}"),
     ("%python", python),
 ]
-if ARM.exists():
+if is_available("arm"):
     config.available_features.add("arm")
     config.substitutions.append(("%arm-translate", shlex.quote(str(arm_file("tosa-translate")))))
+elif ORACLES_ARE_REQUIRED:
+    globals()["lit_config"].fatal("there is no environment with Arm's tools")

@@ -4,6 +4,7 @@ import random
 
 IMAGE = "tensor<1x8x8x4xf32>"
 ONE = "tensor<1xf32>"
+SHAPE = "!tosa.shape<1>"
 
 
 def long_graph(path, count, varied=False):
@@ -45,16 +46,40 @@ dilation([1, 1]) acc_type(f32) \
         out.write(f"  return %v{count} : {image_at(count)}\n}}\n")
 
 
-def heavy_graph(path, megabytes):
+def shrinking_graph(path, count):
+    """A chain of slices, each shorter than the last, so that no two operations are alike."""
+    length = count // 4 + 1
+
+    def row(size):
+        return f"tensor<{size}xf32>"
+
+    def shape(name, value):
+        values = f"values(dense<{value}> : tensor<1xindex>)"
+        return f"  %{name} = tosa.const_shape {values} : () -> {SHAPE}\n"
+
+    with open(path, "w") as out:
+        out.write(f"func.func @main(%v0: {row(length)}) -> {row(1)} {{\n" + shape("start", 0))
+        for n in range(1, length):
+            before, after = row(length - n + 1), row(length - n)
+            out.write(f"""\
+{shape(f"size{n}", length - n)}\
+  %s{n} = tosa.slice %v{n - 1}, %start, %size{n} : ({before}, {SHAPE}, {SHAPE}) -> {after}
+  %t{n} = tosa.tanh %s{n} : ({after}) -> {after}
+  %v{n} = tosa.add %s{n}, %t{n} : ({after}, {after}) -> {after}
+""")
+        out.write(f"  return %v{length - 1} : {row(1)}\n}}\n")
+
+
+def heavy_graph(path, megabytes, random_bytes=None):
     """A chain of matrix products, with 4 MB of random weights each."""
     row, matrix, count = "tensor<1x1x1000xf32>", "tensor<1x1000x1000xf32>", megabytes // 4
-    numbers = random.Random(0)
+    random_bytes = random_bytes or random.Random(0).randbytes
     with open(path, "w") as out:
         out.write(f"func.func @main(%v0: {row}) -> {row} {{\n")
         out.write(f"  %zp = tosa.const values(dense<0.0> : {ONE}) : () -> {ONE}\n")
         for n in range(count):
             out.write(f'  %w{n} = tosa.const values(dense<"0x')
-            out.writelines(numbers.randbytes(40_000).hex().upper() for _ in range(100))
+            out.writelines(random_bytes(40_000).hex().upper() for _ in range(100))
             out.write(f'"> : {matrix}) : () -> {matrix}\n')
             types = f"({row}, {matrix}, {ONE}, {ONE}) -> {row}"
             out.write(f"  %v{n + 1} = tosa.matmul %v{n}, %w{n}, %zp, %zp : {types}\n")

@@ -1,4 +1,4 @@
-"""Times our commands beside Arm's, and prints the table of docs/performance.md."""
+"""Times our commands beside Arm's, and prints a table of docs/performance.md."""
 
 import argparse
 import re
@@ -23,6 +23,7 @@ NARROW = "--narrow-f64 --narrow-i64 --expand-pow"
 WRITERS = {
     "ops": inputs.long_graph,
     "varied": partial(inputs.long_graph, varied=True),
+    "unique": inputs.shrinking_graph,
     "mb": inputs.heavy_graph,
 }
 
@@ -37,7 +38,9 @@ def rows(models):
     yield translation("a tiny model", "ops10.mlir")
     yield translation("10,000 operations", "ops10000.mlir")
     yield translation("10,000 operations, no two layers alike", "varied10000.mlir")
+    yield translation("10,000 operations, no two alike", "unique10000.mlir")
     yield translation("100,000 operations", "ops100000.mlir")
+    yield translation("100,000 operations, no two alike", "unique100000.mlir")
     yield translation("100,000 operations, bytecode", "ops100000.mlirbc", theirs=False)
     yield translation("1,000,000 operations", "ops1000000.mlir", theirs=False)
     yield translation("100 MB of weights", "mb100.mlir")
@@ -117,9 +120,11 @@ def main():
     parser.add_argument("--runs", type=int, default=7)
     parser.add_argument("--time-limit", type=float, default=200, metavar="SECONDS")
     parser.add_argument("--models", type=Path, metavar="DIR", help="with NAME.mlir and NAME.mlirbc")
+    parser.add_argument("--baseline", type=Path, metavar="CHECKOUT", help="in place of Arm's tools")
     args = parser.parse_args()
+    other = "baseline" if args.baseline else "Arm's"
     print(
-        "| job | ours | memory | Arm's | memory | speed-up | memory ratio |\n|---"
+        f"| job | ours | memory | {other} | memory | speed-up | memory ratio |\n|---"
         + "|--:" * 6
         + "|"
     )
@@ -128,6 +133,9 @@ def main():
         for name, *commands in rows(args.models):
             if not re.search(args.only, name):
                 continue
+            if args.baseline:
+                path = shlex.quote(str(args.baseline.resolve()))
+                commands[1] = f"export PYTHONPATH={path}; {commands[0]}"
             for file in re.findall(
                 r" ((?:[a-z]+\d+|arm-[\w-]+)\.\w+)", " ".join(filter(None, commands))
             ):

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from tosa_translate.dtypes import DRAFT, VERSIONS
-from tosa_translate.flatbuffer import schema as format
+from tosa_translate.formats.flatbuffer import schema as format
+from tosa_translate.ir.dtypes import DRAFT, VERSIONS
 
 FOLDER = Path(__file__).resolve().parents[1] / "schema"
 

@@ -8,25 +8,34 @@ TYPE_CHECKING = False  # type checkers take this as typing's, whose import --hel
 if TYPE_CHECKING:
     from .api import load, save, serialize_pass, translate
     from .builder import Builder
-    from .errors import Diagnostic, TranslationError
-    from .graph import Block, Graph, Operator, Tensor
+    from .ir.graph import Block, Graph, Operator, Tensor
+    from .running import Runner, run
+    from .support.diagnostics import Diagnostic, TranslationError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Block",
     "Builder",
     "Diagnostic",
     "Graph",
     "Operator",
+    "Runner",
     "Tensor",
     "TranslationError",
     "load",
+    "run",
     "save",
     "serialize_pass",
     "translate",
 ]
 
-_HOMES = {"Builder": "builder", "Diagnostic": "errors", "TranslationError": "errors"}
+_HOMES = {
+    "Builder": "builder",
+    "Runner": "running",
+    "run": "running",
+    "Diagnostic": "support.diagnostics",
+    "TranslationError": "support.diagnostics",
+}
 
 if not TYPE_CHECKING:
 
@@ -34,7 +43,7 @@ if not TYPE_CHECKING:
         """Imports on first use, so that the command starts with only what it needs."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        home = _HOMES.get(name, "graph" if name[0].isupper() else "api")
+        home = _HOMES.get(name, "ir.graph" if name[0].isupper() else "api")
         return getattr(importlib.import_module(f".{home}", __name__), name)
 
     def __dir__() -> list[str]:

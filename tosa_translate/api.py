@@ -9,12 +9,13 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, overload
 
 from . import pipeline
-from .errors import Place, Report, TranslationError, brief, failure
-from .graph import Graph, copy_graph
+from .formats.in_memory import export_graph
+from .ir.graph import Graph
 from .options import Options
-from .progress import Progress
-from .reading import Reading
-from .source import Source
+from .support.diagnostics import Place, Report, TranslationError, brief, failure
+from .support.output import check_distinct
+from .support.progress import Progress
+from .support.source import Source
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -24,9 +25,9 @@ if TYPE_CHECKING:
 Path = str | os.PathLike[str]
 
 
-def _opened(source: Any) -> Source | Reading:
+def open_model(source: Any) -> Source | Graph:
     if isinstance(source, Graph):
-        return Reading.of(copy_graph(source))
+        return source
     if isinstance(source, (bytes, bytearray, memoryview)):
         return Source("<bytes>", bytes(source))
     if (
@@ -38,7 +39,7 @@ def _opened(source: Any) -> Source | Reading:
     if isinstance(source, (str, os.PathLike)):
         return Source.open(source)
     if hasattr(source, "operation"):
-        from .mlir.live import source_of
+        from .formats.mlir.live import source_of
 
         return source_of(source)
     raise TypeError(
@@ -46,7 +47,7 @@ def _opened(source: Any) -> Source | Reading:
     )
 
 
-def _warn(report: Report) -> None:
+def warn(report: Report) -> None:
     for diagnostic in report.diagnostics:
         warnings.warn(str(diagnostic), stacklevel=3)
 
@@ -62,6 +63,7 @@ def translate(
     *,
     format: str | None = None,
     desc: Path | None = None,
+    scales: Path | None = None,
     **options: Unpack[Keywords],
 ) -> None: ...
 def translate(
@@ -70,6 +72,7 @@ def translate(
     *,
     format: str | None = None,
     desc: Path | None = None,
+    scales: Path | None = None,
     **options: Unpack[Keywords],
 ) -> bytes | None:
     """Translates a model, and gives the bytes, or writes them to `output` whole or not at all.
@@ -77,7 +80,8 @@ def translate(
     `source` is a path, MLIR or JSON text, the bytes of any file that the command reads, a `Graph`,
     or a live module or function of any MLIR binding. `format` is "tosa", "json", "mlir", "mlirbc"
     or "dot"; by default the suffix of `output` chooses, and else it is "tosa". `desc` names a
-    desc.json to write too. The other options are those of the command.
+    desc.json to write too, and `scales` a file for the scales of the inputs and outputs. The other
+    options are those of the command.
 
     Raises `TranslationError`. Warnings go to Python's `warnings`.
     """
@@ -87,17 +91,22 @@ def translate(
         raise failure(Place("tosa-translate"), f"there is no format '{brief(format)}'", help)
     if desc is not None and output is None:
         raise failure(Place("tosa-translate"), "desc.json needs an output file to describe")
+    if scales is not None and output is None:
+        raise failure(Place("tosa-translate"), "the scales need an output file to go with")
+    desc, scales, opened = os.fspath(desc or ""), os.fspath(scales or ""), open_model(source)
+    check_distinct(os.fspath(output or ""), desc, scales)
+    check_distinct(opened.name if isinstance(opened, Source) else None, desc, scales)
     report, progress = Report(), Progress()
     model = pipeline.load(
-        _opened(source), pipeline.options_for(format, Options(**options)), report, progress
+        opened, pipeline.options_for(format, Options(**options)), report, progress
     )
     result = None
     if output is None:
         result = pipeline.written(model, format, report, progress)
     else:
-        with pipeline.described_output(model, os.fspath(output), os.fspath(desc or "")) as out:
+        with pipeline.output_files(model, os.fspath(output), desc, scales) as out:
             pipeline.write(model, format, out, report, progress)
-    _warn(report)
+    warn(report)
     return result
 
 
@@ -108,16 +117,21 @@ def load(source: Any, **options: Unpack[Keywords]) -> Graph:
     large file in place while its graph is in use. (`save` itself replaces the file, which is safe.)
     """
     report = Report()
-    graph = pipeline.load(_opened(source), Options(**options), report, Progress()).graph
-    _warn(report)
-    return graph
+    graph = pipeline.load(open_model(source), Options(**options), report, Progress()).graph
+    warn(report)
+    return export_graph(graph)
 
 
 def save(
-    graph: Graph, path: Path, *, desc: Path | None = None, **options: Unpack[Keywords]
+    graph: Graph,
+    path: Path,
+    *,
+    desc: Path | None = None,
+    scales: Path | None = None,
+    **options: Unpack[Keywords],
 ) -> None:
     """Checks a graph, and writes it in the format that the suffix names."""
-    translate(graph, path, desc=desc, **options)
+    translate(graph, path, desc=desc, scales=scales, **options)
 
 
 def serialize_pass(output: Path, **options: Unpack[Keywords]) -> Callable[[Any, Any], None]:
@@ -131,7 +145,7 @@ def serialize_pass(output: Path, **options: Unpack[Keywords]) -> Callable[[Any, 
         try:
             translate(operation, output, **options)
         except TranslationError as error:
-            from .mlir.live import emit_errors
+            from .formats.mlir.live import emit_errors
 
             emit_errors(operation, error)
             running_pass.signal_pass_failure()

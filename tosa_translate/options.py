@@ -1,12 +1,14 @@
 """What a user can ask of a translation, the same from the command line and from Python."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
-from .dtypes import VERSIONS
-from .ops.targets import EXTENSIONS, LEVELS, PROFILES, Target, canonical
+from .ir.dtypes import VERSIONS
+from .ir.targets import EXTENSIONS, LEVELS, PROFILES, Target, canonical
+from .support.diagnostics import Refusal
+
+CONSUMERS = ("ethos-u55", "ethos-u65", "ethos-u85", "vulkan", "reference-model")
+QUANTIZATIONS = ("int8", "int16")
 
 
 class Options(NamedTuple):
@@ -24,6 +26,53 @@ class Options(NamedTuple):
     profiles: Collection[str] | None = None
     extensions: Collection[str] | None = None
     level: str | None = None
+    ignore_attributes: Collection[str] = ()
+    legalize: bool = False
+    inputs: Sequence[str] | None = None
+    outputs: Sequence[str] | None = None
+    optimize: bool = False
+    fast_math: bool = False
+    quantize: str | None = None
+    calibration: Any = None
+    integer_io: bool = False
+    consumer: str | None = None
+
+    def resolved(self) -> "Options":
+        """With what each option implies, and with lists for words. Refuses what cannot be."""
+        self.target()
+        if self.calibration is not None and not self.quantize:
+            raise Refusal("--calibration has no use without --quantize", "add --quantize int8")
+        fast_math = self.fast_math or bool(self.quantize)
+        return self._replace(
+            ignore_attributes=_words(self.ignore_attributes),
+            inputs=_words(self.inputs) if isinstance(self.inputs, str) else self.inputs,
+            outputs=_words(self.outputs) if isinstance(self.outputs, str) else self.outputs,
+            consumer=self.consumer and canonical("consumer", self.consumer, CONSUMERS),
+            quantize=self.quantize and canonical("quantization", self.quantize, QUANTIZATIONS),
+            legalize=self.legalize or bool(self.consumer),
+            fast_math=fast_math,
+            optimize=self.optimize or fast_math,
+        )
+
+    def already_applied(self) -> "Options":
+        """For the next step of a pipeline, which reads what a step with these options wrote."""
+        return self._replace(
+            function=None,
+            input_shapes=None,
+            inputs=None,
+            outputs=None,
+            quantize=None,
+            calibration=None,
+        )
+
+    @property
+    def cuts(self) -> bool:
+        return self.inputs is not None or self.outputs is not None
+
+    @property
+    def rewrites(self) -> bool:
+        """Whether a stage runs that a plain translation does not have."""
+        return self.cuts or self.legalize or self.optimize or self.integer_io
 
     def target(self, version: str | None = None) -> Target:
         """`version` is the one that the input asks for. Refuses a name that TOSA does not have."""
@@ -52,6 +101,16 @@ if TYPE_CHECKING:
         profiles: Collection[str] | None
         extensions: Collection[str] | None
         level: str | None
+        ignore_attributes: Collection[str]
+        legalize: bool
+        inputs: Sequence[str] | None
+        outputs: Sequence[str] | None
+        optimize: bool
+        fast_math: bool
+        quantize: str | None
+        calibration: Any
+        integer_io: bool
+        consumer: str | None
 
 
 def version_named(spelling: str) -> str:
@@ -68,7 +127,11 @@ def _names(
 ) -> frozenset[str] | None:
     if given is None:
         return None
-    words = (given if isinstance(given, str) else ",".join(given)).split(",")
     return frozenset(
-        canonical(what, word, known) for word in words if word.lower() not in ("", "none")
+        canonical(what, word, known) for word in _words(given) if word.lower() != "none"
     )
+
+
+def _words(given: Collection[str]) -> list[str]:
+    """From a list, or a text with commas, or a list of such texts."""
+    return list(filter(None, (given if isinstance(given, str) else ",".join(given)).split(",")))

@@ -1,6 +1,4 @@
-"""Any input to a prepared graph, and that to any output. A job imports only what it needs."""
-
-from __future__ import annotations
+"""Reads any input, runs the stages, and writes any output. Each format is imported on demand."""
 
 import contextlib
 import io
@@ -9,27 +7,28 @@ import re
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
-from .errors import Place, Refusal, Report, failure
-from .graph import Graph
-from .ops.targets import Needs
+from .ir.graph import Graph
+from .ir.import_result import ImportResult
+from .ir.targets import Needs
 from .options import Options
-from .output import replacing
 from .passes.prepare import prepare
-from .progress import Progress
-from .reading import Reading
-from .source import Source
+from .passes.translation import Translation
+from .support.diagnostics import Place, Refusal, Report, failure
+from .support.output import replacing
+from .support.progress import Progress
+from .support.source import Source
 
 FORMATS = ("tosa", "json", "mlir", "mlirbc", "dot")
 
 
 class Model(NamedTuple):
-    reading: Reading
+    imported: ImportResult
     needs: Needs
     options: Options
 
     @property
     def graph(self) -> Graph:
-        return self.reading.graph
+        return self.imported.graph
 
 
 def format_named_by(path: str | os.PathLike[str]) -> str:
@@ -42,8 +41,16 @@ def format_of(source: Source) -> str:
     head = source.content[:8]
     if head[4:] == b"TOSA" and (0 in head or source.name.endswith(".tosa")):
         return "tosa"
+    # Any other flatbuffer starts with a small aligned offset, or with its size and then that.
+    has_offset = re.match(rb"(?s)[^\0].\0\0", head) and head[0] % 4 == 0
+    if has_offset or re.match(rb"(?s).{6}\0\0TOSA", source.content[:12]):
+        return "tosa"
     if head.startswith(b"ML\xefR"):
         return "mlirbc"
+    # Field 1 of a ModelProto is its IR version, and another field follows. A flatbuffer has zeros.
+    is_protobuf = re.match(rb"\x08[^\0]{2}", head) and not source.name.endswith(".tosa")
+    if is_protobuf or (source.name.lower().endswith(".onnx") and head[:1] not in b"{/"):
+        return "onnx"
     start = re.sub(rb"\A(?:\s+|//.*|/\*(?s:.*?)\*/)*", b"", source.content[source.start : 1 << 16])
     return "json" if start.startswith(b"{") and not start.startswith(b"{-#") else "mlir"
 
@@ -55,40 +62,56 @@ def expect_format(source: Source, *wanted: str) -> None:
         raise failure(source.binary_place(0), f"this is not {what.get(wanted[0], 'MLIR')}", help)
 
 
-def read(source: Source, options: Options, report: Report, progress: Progress) -> Reading:
+def read(source: Source, options: Options, report: Report, progress: Progress) -> ImportResult:
     progress.begin("reading")
     format = format_of(source)
     if format in ("tosa", "json"):
-        from .flatbuffer.reader import read_binary, read_json
+        from .formats.flatbuffer.reader import read_binary, read_json
 
         return read_binary(source, report) if format == "tosa" else read_json(source, report)
+    if format == "onnx":
+        from .formats.onnx import read_onnx
+
+        return read_onnx(source, options, report, progress)
     if source.name.endswith(".tosa") and b"func" not in source.content[: 1 << 16]:
         expect_format(source, "tosa")
-    from .mlir.reader import read_mlir
+    from .formats.mlir.reader import read_mlir
 
-    return read_mlir(source, format == "mlirbc", options.function, report, progress)
+    return read_mlir(source, format == "mlirbc", options, report, progress)
 
 
-def check_options(options: Options) -> None:
+def check_options(options: Options) -> Options:
     try:
-        options.target()
+        return options.resolved()
     except Refusal as refusal:
         raise failure(Place("tosa-translate"), refusal.message, refusal.help) from None
 
 
 def load(
-    source: Source | Reading,
+    source: Source | Graph,
     options: Options,
     report: Report,
     progress: Progress,
     *,
     keep_f64: bool = False,
+    lenient: bool = False,
 ) -> Model:
-    check_options(options)
-    reading = source if isinstance(source, Reading) else read(source, options, report, progress)
-    report.origins = reading.graph.origins
+    """`Translation` says what `keep_f64` and `lenient` mean."""
+    options = check_options(options)
+    if isinstance(source, Graph):
+        from .formats.in_memory import import_graph
+
+        imported = import_graph(source, report)
+    else:
+        imported = read(source, options, report, progress)
+        if options.input_shapes and format_of(source) == "onnx":
+            options = options._replace(input_shapes=None)  # its reader has applied them
+    report.origins = imported.graph.origins
     progress.begin("checking")
-    return Model(reading, prepare(reading, options, report, keep_f64=keep_f64), options)
+    prepare(
+        job := Translation(imported, options, report, progress, keep_f64=keep_f64, lenient=lenient)
+    )
+    return Model(imported, job.needs, options)
 
 
 def options_for(format: str, options: Options) -> Options:
@@ -105,29 +128,29 @@ def write(
     *,
     generic: bool = False,
 ) -> None:
-    graph, reading, options = model.graph, model.reading, model.options
-    with_locations = options.keep_locations or (not reading.is_mlir and bool(graph.origins.labels))
+    graph, imported, options = model.graph, model.imported, model.options
+    with_locations = options.keep_locations or (not imported.is_mlir and graph.origins.saves_labels)
     if format == "tosa":
-        from .flatbuffer.binary_writer import write_binary
+        from .formats.flatbuffer.binary_writer import write_binary
 
-        fixed = bool(options.tosa_version or reading.asked_version)
+        fixed = bool(options.tosa_version or options.consumer or imported.asked_version)
         write_binary(
             graph, out, report, progress, with_locations=with_locations, version_is_fixed=fixed
         )
     elif format == "json":
-        from .flatbuffer.json_writer import write_json
+        from .formats.flatbuffer.json_writer import write_json
 
         write_json(graph, out, progress, with_locations=with_locations)
-    elif format == "mlir":
-        from .mlir.printer import Style, print_mlir
+    elif format.startswith("mlir"):
+        from .formats.mlir.printer import Style, print_mlir
 
-        style = Style(reading.function, reading.target_env, generic, options.keep_locations)
-        print_mlir(graph, out, progress, style)
-    elif format == "mlirbc":
-        from .mlir.live import run_passes, serialized
+        style = Style(imported.function, imported.target_env, False, options.keep_locations)
+        if format == "mlir":
+            print_mlir(graph, out, progress, style._replace(generic=generic))
+        else:
+            from .formats.mlir.live import write_bytecode
 
-        text = Source(graph.origins.file, written(model, "mlir", report, progress))
-        out.write(serialized(run_passes(text, ""), bytecode=True))
+            write_bytecode(graph, out, progress, style)
     else:
         from .views.dot import write_dot
 
@@ -141,7 +164,7 @@ def written(model: Model, format: str, report: Report, progress: Progress) -> by
 
 
 def read_all_data(graph: Graph) -> None:
-    """Meets the faults in constants that otherwise only writing would."""
+    """Finds the errors in constants that otherwise only writing them would."""
     for tensor in [t for op in graph.walk() for t in op.outputs] + list(graph.variables.values()):
         if tensor.data and tensor.data.pattern is None:
             for _ in tensor.data.chunks():
@@ -149,13 +172,22 @@ def read_all_data(graph: Graph) -> None:
 
 
 @contextlib.contextmanager
-def described_output(model: Model, path: str, desc: str | None) -> Iterator[BinaryIO]:
-    """The file at `path`, and its desc.json if `desc` names one. Both are written, or neither."""
-    with contextlib.ExitStack() as files:
-        if desc:
-            from .description import describe_graph
+def output_files(
+    model: Model, path: str, desc: str | None, scales: str | None
+) -> Iterator[BinaryIO]:
+    """The file at `path`, with the desc.json and the scales if those are named. All or none."""
+    beside = {}
+    if desc:
+        from .formats.description import describe_graph
 
-            out = files.enter_context(replacing(desc))
-            out.write(describe_graph(model.graph, path, desc).encode())
+        beside[desc] = describe_graph(model.graph, path, desc)
+    if scales:
+        from .formats.scales import scales_text
+
+        beside[scales] = scales_text(model.graph)
+    with contextlib.ExitStack() as files:
+        for name, text in beside.items():
+            out = files.enter_context(replacing(name))
+            out.write(text.encode())
             out.flush()  # a full disk must show before the model is in place
         yield files.enter_context(replacing(path))

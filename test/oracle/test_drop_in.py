@@ -8,7 +8,7 @@ import pytest
 from tools import arm_file, ours, run
 
 from tosa_translate import load, pipeline
-from tosa_translate.source import Source
+from tosa_translate.support.source import Source
 from tosa_translate.views.diff import differences
 
 pytestmark = needs.arm

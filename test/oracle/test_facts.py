@@ -7,9 +7,9 @@ import needs
 import pytest
 from tools import SHARED
 
-from tosa_translate.dtypes import DRAFT, RELEASE
-from tosa_translate.flatbuffer import old_schemas, schema
-from tosa_translate.ops import targets
+from tosa_translate.formats.flatbuffer import old_schemas, schema
+from tosa_translate.ir import targets
+from tosa_translate.ir.dtypes import DRAFT, RELEASE
 from tosa_translate.ops.table import OPS
 
 pytestmark = needs.shared

@@ -10,7 +10,7 @@ import pytest
 from tools import ROOT, arm_file, ours, run, run_description
 
 from tosa_translate import translate
-from tosa_translate.dtypes import DRAFT, RELEASE, VERSIONS
+from tosa_translate.ir.dtypes import DRAFT, RELEASE, VERSIONS
 
 
 def fbs(version):

@@ -1,6 +1,6 @@
 """Programs written for Arm's serializer, run with Arm's and with ours. Only the import differs.
 
-The programs of mid-2024 have no such peer, and are held against numpy.
+The programs of mid-2024 have no such peer, and are compared with numpy.
 """
 
 import inspect

@@ -18,6 +18,8 @@ from pathlib import Path
 from tools import ROOT, run
 
 from tosa_translate import TranslationError, load, translate
+from tosa_translate.pipeline import format_of
+from tosa_translate.support.source import Source
 from tosa_translate.views.diff import differences
 
 SECONDS_FOR_ONE, MEMORY, MOST_WRITTEN = 20, 4 << 30, 1 << 20
@@ -105,7 +107,8 @@ def exercise(content, format, mlir_opt):
         written = translate(graph, format=format)
     except TranslationError as error:
         assert len(str(error)) < 100_000
-        assert all(diagnostic.line is not None for diagnostic in error.diagnostics)
+        is_onnx = format_of(Source("<bytes>", content)) == "onnx"  # its nodes have no position
+        assert is_onnx or all(diagnostic.line is not None for diagnostic in error.diagnostics)
         return False
     # In MLIR, a -1 in a shape operand gives way to the size that the result's type has.
     may_change = format == "mlir" and not all(tensor.type.is_static for tensor in graph.inputs)

@@ -5,13 +5,20 @@ import json
 from functools import cache
 
 import pytest
-from tools import ARM, SHARED, TORCH_PYTHON, VELA
+from tools import ARM, SHARED, is_available
 
-arm = pytest.mark.skipif(
-    not ARM.exists(), reason="no tosa-tools environment; scripts/test makes it"
-)
-vela = pytest.mark.skipif(not VELA.exists(), reason="no Vela environment; scripts/test makes it")
-torch = pytest.mark.skipif(not TORCH_PYTHON.exists(), reason="no PyTorch; see scripts/test --torch")
+
+def _oracle(name, remedy):
+    return pytest.mark.skipif(not is_available(name), reason=f"no {name}; {remedy}")
+
+
+arm = _oracle("arm", "scripts/test installs Arm's tosa-tools")
+vela = _oracle("vela", "scripts/test installs it")
+onnxruntime = _oracle("onnxruntime", "scripts/test installs it")
+vulkan = _oracle("vulkan", "scripts/test --all installs the ML SDK and lavapipe")
+torch = _oracle("torch", "scripts/test --all installs it")
+executorch = _oracle("executorch", "scripts/test --all installs it")
+graphviz = _oracle("graphviz", "install it with the system's package manager")
 shared = pytest.mark.skipif(
     not SHARED.exists(), reason="the public test files are not in ../shared"
 )

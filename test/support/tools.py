@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,7 +16,32 @@ SHARED = Path(os.environ.get("TOSA_TRANSLATE_SHARED", ROOT.parent / "shared"))
 
 ARM = ENVS / "arm" / "bin"
 VELA = ENVS / "vela" / "bin" / "vela"
+VULKAN = ENVS / "vulkan" / "bin"
+MESA = ENVS / "mesa"
 TORCH_PYTHON = ENVS / "torch" / "bin" / "python"
+EXECUTORCH_PYTHON = ENVS / "executorch" / "bin" / "python"
+ONNXRUNTIME_PYTHON = ENVS / "onnxruntime" / "bin" / "python"
+
+ORACLES = {
+    "arm": ARM,
+    "vela": VELA,
+    "vulkan": MESA,
+    "torch": TORCH_PYTHON,
+    "executorch": EXECUTORCH_PYTHON,
+    "onnxruntime": ONNXRUNTIME_PYTHON,
+    "tensorflow": ENVS / "tensorflow",
+    "tflite": ENVS / "tflite",
+    "graphviz": Path(shutil.which("dot") or ENVS / "no-graphviz"),
+}
+"""For each outside tool, a path that exists if it is installed."""
+
+
+ORACLES_ARE_REQUIRED = bool(os.environ.get("TOSA_TRANSLATE_REQUIRE_ORACLES"))
+"""If so, a test fails where it would skip for want of an outside tool."""
+
+
+def is_available(oracle):
+    return ORACLES[oracle].exists()
 
 
 def arm_file(name):
@@ -46,18 +72,29 @@ def run_description(desc, *flags):
 
 def run_reference(model, inputs=(), outputs=1):
     """The outputs of a .tosa file that has the default names, for inputs of numpy's own types."""
+    input_names = [f"TosaInput_{i}" for i in range(len(inputs))]
+    return _run_named(model, inputs, input_names, [f"TosaOutput_{i}" for i in range(outputs)])
+
+
+def reference_outputs(model, inputs=()):
+    """As `run_reference`, for a file with any names. Our reader is asked for nothing but those."""
+    from tosa_translate import load
+
+    graph = load(model, validate=False)
+    names = ([tensor.name for tensor in side] for side in (graph.inputs, graph.outputs))
+    return _run_named(model, inputs, *names)
+
+
+def _run_named(model, inputs, input_names, output_names):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "m.tosa").write_bytes(model if isinstance(model, bytes) else model.read_bytes())
         desc = {"tosa_file": "m.tosa"}
-        for side, prefix, count in (
-            ("ifm", "TosaInput", len(inputs)),
-            ("ofm", "TosaOutput", outputs),
-        ):
-            desc[f"{side}_name"] = [f"{prefix}_{i}" for i in range(count)]
-            desc[f"{side}_file"] = [f"{side}{i}.npy" for i in range(count)]
+        for side, names in ("ifm", input_names), ("ofm", output_names):
+            desc[f"{side}_name"] = names
+            desc[f"{side}_file"] = [f"{side}{i}.npy" for i in range(len(names))]
         for file, array in zip(desc["ifm_file"], inputs, strict=True):
-            np.save(folder / file, array)
+            np.save(folder / file, np.array(array, order="C"))
         (folder / "desc.json").write_text(json.dumps(desc))
         done = run_description(folder / "desc.json", "--tosa_level", "NONE")
         assert done.returncode == 0, (done.stdout + done.stderr).decode(errors="replace")[:4000]

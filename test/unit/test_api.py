@@ -149,3 +149,34 @@ def test_the_pass_fails_with_a_location(binding, tmp_path):
     with pytest.raises(ir.MLIRError, match=r'"net.py":7:2: tosa.add: it needs the profile PRO-FP'):
         manager.run(ir.Module.parse(LIVE).operation)
     assert not (tmp_path / "m.tosa").exists()
+
+
+@pytest.mark.parametrize("keyword", ["desc", "scales"])
+def test_a_side_file_replaces_neither_the_model_nor_the_source(keyword, tmp_path):
+    (source := tmp_path / "m.mlir").write_text(models.SIMPLE)
+    (tmp_path / "link").symlink_to(output := tmp_path / "m.json")
+    for clash in source, output, tmp_path / "link":
+        with pytest.raises(TranslationError, match="one file is named as"):
+            translate(source, output, **{keyword: clash})
+    assert source.read_text() == models.SIMPLE
+    assert not output.exists()
+
+
+def test_an_unknown_attribute_is_dropped_only_by_name():
+    remarked = models.SIMPLE.replace("%x, %c :", "%x, %c {perf = 1 : i32} :")
+    with pytest.raises(TranslationError, match="--ignore-attribute perf"):
+        translate(remarked, ignore_attributes=["other"])
+    assert translate(remarked, ignore_attributes=["perf"]) == translate(models.SIMPLE)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"consumer": "tpu"}, "there is no consumer 'tpu'"),
+        ({"quantize": "int4"}, "there is no quantization 'int4'"),
+        ({"calibration": "samples.npz"}, "no use without --quantize"),
+    ],
+)
+def test_options_that_cannot_be(options, message):
+    with pytest.raises(TranslationError, match=message):
+        translate(models.SIMPLE, **options)

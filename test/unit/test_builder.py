@@ -11,8 +11,8 @@ import pytest
 from tools import run_reference
 
 from tosa_translate import Builder, TranslationError, load, save, translate
+from tosa_translate.ir.type_rows import ABSENT
 from tosa_translate.ops.table import OPS
-from tosa_translate.ops.type_rows import ABSENT
 
 WRITTEN_OUT = {"const", "const_shape", "custom", "cond_if", "while_loop"}
 WRITTEN_OUT |= {"variable", "variable_read", "variable_write"}
@@ -362,3 +362,54 @@ def test_a_variable_is_read_and_written_in_order(b):
     model = translate(b.build(before, b.variable_read("total")))
     outputs = run_reference(model, [np.float32([10, 20])], outputs=2)
     assert [output.tolist() for output in outputs] == [[1, 2], [11, 22]]
+
+
+WOULD_WRAP = {
+    "cast": lambda b: b.cast(3000000000, "f32"),
+    "const": lambda b: b.const(3000000000),
+    "variable": lambda b: b.variable("v", [3000000000]),
+    "operand": lambda b: b.maximum(b.input("i32", ()), 3e9),
+    "argmax": lambda b: b.argmax([1, 200], 0),
+    "weights": lambda b: b.matmul(b.input("i8", (1, 1, 1)), np.uint8([[[200]]])),
+    "pad": lambda b: b.pad(b.input("i8", (1,)), (1, 1), pad_const=200),
+    "multiplier": lambda b: b.rescale(b.input("i8", (1,)), 1 << 31, 30, "i8"),
+    "zero point": lambda b: b.negate(b.input("i8", (1,)), output_zp=128),
+    "branch": lambda b: b.cond_if(True, lambda: b.input("i8", ()), lambda: 200),
+    "write": lambda b: (b.variable("v", 0, "i8"), b.variable_write("v", 200)),
+}
+
+
+@pytest.mark.parametrize("name", WOULD_WRAP)
+def test_a_value_does_not_wrap_in_a_type_that_the_user_did_not_name(b, name):
+    with pytest.raises(TranslationError, match=r"(?s)does not fit i.*stores its bits"):
+        WOULD_WRAP[name](b)
+
+
+def test_bits_and_unsigned_operands_take_the_unsigned_range(b):
+    x = b.input("i8", (1,))
+    masked = b.bitwise_and(x, 0xF0)
+    scaled = b.rescale(x, 1 << 30, 30, "i8", output_unsigned=True, output_zp=200)
+    graph = b.build(masked, scaled, b.cast(3000000000, "f32", input_unsigned=True))
+    stored = [op.outputs[0].numpy().item() for op in graph.operators if op.kind == "const"]
+    assert {-16, -56, -1294967296} <= set(stored)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "number", "stored"),
+    [
+        ("i4", 15, -1),
+        ("i32", 3 * 10**9, -1294967296),
+        ("i48", 2**47, -(2**47)),
+        ("i64", 10**19, 10**19 - 2**64),
+    ],
+)
+def test_a_whole_float_is_stored_as_the_integer_is(b, dtype, number, stored):
+    assert [b.const([n], dtype).numpy().item() for n in (number, float(number))] == [stored] * 2
+
+
+@pytest.mark.parametrize("numbers", [[-1, 2**63 + 1], [2**53 + 1, 1.0]])
+def test_integers_are_not_rounded(b, numbers):
+    with pytest.raises(TranslationError, match="would round"):
+        b.const(numbers, "i64")
+    with pytest.raises(TranslationError, match="would round"):
+        b.add(b.input("i64", (2,)), numbers)

@@ -1,35 +1,24 @@
-"""The `sh` and `python` examples of the manual run, in the order of their page."""
+"""The manual's examples run (test/support/manual.py says how), and its links lead somewhere."""
 
-import os
 import re
-import shutil
-import sys
-from pathlib import Path
 
 import needs
 import pytest
-from tools import ARM, ROOT, run
+from manual import examples, run_examples
+from tools import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-NEED_A_FRAMEWORK = {"recipes.md"}
-
-
-def examples(page):
-    return re.findall(r"(?ms)^```(sh|python)\n(.*?)^```", page.read_text())
 
 
 @needs.arm
+@needs.vela
 @pytest.mark.parametrize(
     "page",
-    [p for p in PAGES if examples(p) and p.name not in NEED_A_FRAMEWORK],
+    [p for p in PAGES if examples(p.read_text())],
     ids=lambda p: p.name,
 )
 def test_examples(page, tmp_path):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    path = os.pathsep.join([str(Path(sys.executable).parent), str(ARM), os.environ["PATH"]])
-    for language, code in examples(page):
-        command = ["bash", "-euo", "pipefail", "-c"] if language == "sh" else [sys.executable, "-c"]
-        run(*command, code, cwd=tmp_path, env=os.environ | {"PATH": path})
+    run_examples(page.read_text(), tmp_path)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

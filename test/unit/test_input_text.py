@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from tools import ours, run_reference
 
-from tosa_translate import TranslationError, limits, load, translate
+from tosa_translate import TranslationError, load, translate
+from tosa_translate.support import limits
 
 OPERATIONS, RESOURCES = models.RICH.split("{-#")
 
@@ -30,7 +31,9 @@ VARIANTS = {
     "tight": outside_strings(r" *(=|,|:|->) +", r"\1"),
     "loose": outside_strings(r"([(),\[\]{}])", r" \1 "),
     "comments": outside_strings(r"([,(\n])", r'\1 // %9 = tosa.abs "é dense<[ {-#\n'),
-    "a location as a remark": models.RICH.replace("{nan_mode", "{my.place = [#here], nan_mode"),
+    "a location as an annotation": models.RICH.replace(
+        "{nan_mode", "{my.place = [#here], nan_mode"
+    ),
     "a comment like a file's identifier": "//  TOSA\n" + models.RICH,
 }
 
@@ -74,7 +77,7 @@ def test_a_name_that_is_not_utf_8(attributes):
 @pytest.mark.parametrize("text", ["C:\\été", "\\\0"])
 def test_a_backslash_before_what_is_not_ascii(text):
     with pytest.raises(TranslationError, match=r":3:\d+: error: unknown escape"):
-        translate(remarked(f'"{text}"'))
+        translate(annotated(f'"{text}"'))
 
 
 @pytest.mark.parametrize("name", ["func", "call", "return", "a%s%d"])
@@ -133,7 +136,7 @@ def doubling(first, line):
     return first + "".join(line.format(i + 1, i) for i in range(60))
 
 
-def remarked(attribute):
+def annotated(attribute):
     return models.SIMPLE.replace("%x, %c :", f"%x, %c {{a.b = {attribute}}} :")
 
 
@@ -141,18 +144,18 @@ CALL = f"call @f{{1}}(%x) : ({models.ROW}) -> {models.ROW}\n"
 HEAD = f"(%x: {models.ROW}) -> {models.ROW} {{{{\n"
 PAST_THE_LIMITS = {
     "regions": models.nested_branches(limits.MAX_REGION_NESTING + 1),
-    "brackets": remarked("[" * 100_000),
+    "brackets": annotated("[" * 100_000),
     "rank": models.SIMPLE.replace("@main(", f"@main(%u: tensor<{'1x' * 65}f32>, "),
     "splat": models.SIMPLE.replace("[1.0, -2.0, 0.5, 8.0]", "1.0").replace("<4x", "<99999x99999x"),
     "shape": models.SIMPLE.replace("@main(", "@main(%u: !tosa.shape<999999999>, "),
     "aliases": doubling("!t0 = f32\n", "!t{0} = tuple<!t{1}, !t{1}>\n") + models.SIMPLE,
-    "a rank that MLIR would take minutes over": remarked(f"tensor<{'1x' * 500_000}f32>"),
+    "a rank that MLIR would take minutes over": annotated(f"tensor<{'1x' * 500_000}f32>"),
     "the same for a block's argument": models.RICH.replace(
         "^bb0(%i: tensor<", f"^bb0(%i: tensor<{'1x' * 500_000}"
     ),
-    "a number": remarked("1." + "9" * 2_000_000),
-    "an expression": remarked(f"affine_map<(d0) -> ({'- ' * 500_000}d0)>"),
-    "an integer's width": remarked("-1 : i1000"),
+    "a number": annotated("1." + "9" * 2_000_000),
+    "an expression": annotated(f"affine_map<(d0) -> ({'- ' * 500_000}d0)>"),
+    "an integer's width": annotated("-1 : i1000"),
     "calls": doubling(
         models.SIMPLE.replace("@main", "private @f0"),
         f"func.func private @f{{0}}{HEAD}%a = {CALL}%b = {CALL}return %b : {models.ROW}}}}}\n",
@@ -170,7 +173,7 @@ def test_past_a_limit(name):
     "attribute", [f'"{"1x" * 5000} : i1000"', f"[{'1, ' * 5000}1]", f"[{' ' * 5000}]", "{i1000}"]
 )
 def test_what_only_looks_past_a_limit(attribute):
-    assert translate(remarked(attribute)) == translate(models.SIMPLE)
+    assert translate(annotated(attribute)) == translate(models.SIMPLE)
 
 
 @pytest.mark.parametrize("use", ["%c#1", "%c#400000000", "%nothing#400000000"])

@@ -101,6 +101,28 @@ def test_a_signal_while_writing(folder, number):
     assert_untouched(folder)
 
 
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_while_an_extension_module_starts(folder, number):
+    """MLIR's bindings fill their enumerations through Python, and abort if that raises."""
+    program = f"""if True:
+        import enum, os, signal, sys
+        from tosa_translate.cli.main import run
+
+        def interrupting(self, name, value, plain=type(enum.Enum).__setattr__):
+            if self.__module__.startswith("torch_mlir"):
+                os.kill(os.getpid(), {number:d})
+            plain(self, name, value)
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        type(enum.Enum).__setattr__ = interrupting
+        run()
+    """
+    arguments = [sys.executable, "-c", program, "m.mlir", "-o", "old.tosa"]
+    done = subprocess.run(arguments, cwd=folder, capture_output=True, check=False)
+    assert (done.returncode, done.stderr) == (128 + number, b"")
+    assert_untouched(folder)
+
+
 def bytes_written(pid):
     with open(f"/proc/{pid}/io") as counts:
         return int(counts.read().split()[3])

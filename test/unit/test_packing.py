@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tosa_translate import elements, packing
-from tosa_translate.data import CHUNK, Data
-from tosa_translate.dtypes import DTYPES, IN_FILES
-from tosa_translate.errors import Refusal
+from tosa_translate.ir import elements, packing
+from tosa_translate.ir.dtypes import DTYPES, IN_FILES
+from tosa_translate.support.data import CHUNK, Data
+from tosa_translate.support.diagnostics import Refusal
 
 SMALL_FLOATS = [dtype for dtype in IN_FILES if dtype.floating and dtype.bits <= 16]
 seeded = settings(derandomize=True, max_examples=60, deadline=None, database=None)

@@ -1,9 +1,11 @@
 """.tosa and JSON as input: edited by hand, of old generations, damaged, and large."""
 
+import functools
 import io
 import json
 import re
 import struct
+import sys
 
 import models
 import needs
@@ -11,12 +13,14 @@ import numpy as np
 import pytest
 from tools import ROOT, arm_file, run, run_reference
 
-from tosa_translate import TranslationError, load, translate
-from tosa_translate.errors import Report
-from tosa_translate.flatbuffer import old_schemas
-from tosa_translate.flatbuffer.binary_writer import write_binary
-from tosa_translate.flatbuffer.packer import Packer
-from tosa_translate.progress import Progress
+from tosa_translate import Builder, TranslationError, load, pipeline, translate
+from tosa_translate.formats.flatbuffer import old_schemas
+from tosa_translate.formats.flatbuffer.binary_writer import write_binary
+from tosa_translate.formats.flatbuffer.packer import Packer
+from tosa_translate.options import Options
+from tosa_translate.support.diagnostics import Report
+from tosa_translate.support.progress import Progress
+from tosa_translate.support.source import Source
 from tosa_translate.views.diff import differences
 
 MODEL = translate(models.RICH)
@@ -32,6 +36,10 @@ HAND_EDITS = {
     "null": TEXT.replace('"regions"', '"compatibility": null, "regions"'),
     "trailing commas": re.sub(r'([\d"\]}])\n', r"\1,\n", TEXT.rstrip()),
     "keys in another order": json.dumps(json.loads(TEXT), sort_keys=True),
+    "a schema for editors": TEXT.replace("{", '{"$schema": "tosa.schema.json",', 2),
+    "numbers in quotes": TEXT.replace(" 254,", ' "0xFE",').replace('"INT32"', '"5"'),
+    "a bool in quotes": TEXT.replace("false", '"false"'),
+    "a table as a list": re.sub(r'"version": {[^}]*}', '"version": [1, 0, 0, false]', TEXT),
     "bom and crlf": "\ufeff" + TEXT.replace("\n", "\r\n"),
 }
 
@@ -146,10 +154,132 @@ def test_bits_without_meaning_are_cleared(type, stored, tidy):
     assert constant(written["regions"][0]["blocks"][0])["data"] == tidy
 
 
+def diagnosed(source):
+    report = Report()
+    model = pipeline.load(Source("m", source), Options(), report, Progress())
+    return model.graph, report.diagnostics
+
+
+@pytest.mark.parametrize(
+    ("type", "size", "stored", "values", "differs"),
+    [
+        ("INT8", 1, [0] * 24, [0], False),
+        ("INT8", 1, [5] * 3, [5], False),
+        ("INT8", 1, [5] * 10 + [0] * 6, [5], False),
+        ("INT8", 1, [5] + [0] * 7, [5], False),
+        ("INT8", 3, [1, 2, 3] + [0] * 5, [1, 2, 3], False),
+        ("INT16", 1, [1, 0] * 3 + [0, 0], [1], False),
+        ("INT4", 1, [0x33, 0x03], [3], False),
+        ("INT8", 1, [5, 0, 0], [5], True),
+        ("INT8", 1, [0, 1], [0], True),
+        ("INT8", 1, [5] + [0] * 15, [5], True),
+        ("INT8", 1, [5] * 15 + [6], [5], True),
+        ("INT8", 2, [1, 2, 1, 2], [1, 2], True),
+        ("INT16", 1, [1, 0, 1, 1], [1], True),
+        ("INT4", 1, [0x33, 0x43], [3], True),
+    ],
+)
+def test_surplus_data(type, size, stored, values, differs):
+    document = json.loads(translate(models.with_weights(np.zeros(size)), format="json"))
+    constant(document["regions"][0]["blocks"][0]).update(type=type, data=stored)
+    for source in json.dumps(document).encode(), packed(document):
+        graph, diagnostics = diagnosed(source)
+        assert graph.outputs[0].numpy().tolist() == values
+        assert ["they differ" in d.message for d in diagnostics] == [True] * differs
+
+
+TRACE = [
+    'File "/src/net.py", line 12, in forward',
+    "    return self.head(x)",
+    '  File "/lib/torch/nn/modules/conv.py", line 565, in forward',
+    '  File "/lib/executorch/exir/pass_base.py", line 46, in __call__',
+]
+MODULES = {"a": ["", "net.Net"], "b": ["head.0", "torch.nn.modules.conv.Conv2d"]}
+
+
+@pytest.mark.parametrize(
+    ("trace", "modules", "note"),
+    [
+        (TRACE, MODULES, "/src/net.py:12, module head.0 (Conv2d)"),
+        (TRACE[2:], {"a": MODULES["a"]}, "/lib/torch/nn/modules/conv.py:565, module Net"),
+        (["No stack trace available"], "No module stack trace available", "node add_1"),
+        (5, {"a": 5}, '{"aten_info"'),
+    ],
+)
+def test_a_location_of_executorch(trace, modules, note):
+    info = {"stack_trace": trace, "nn_module_stack": modules}
+    location = {"text": json.dumps({"aten_info": {"node_name": "add_1"}, "torch_info": info})}
+    text = edited(lambda d, b: operator(b, "SUB").update(location=location, op="LOGICAL_OR"))
+    with pytest.raises(TranslationError) as caught:
+        load(text)
+    assert caught.value.diagnostics[0].notes[0].startswith(f"from {note}")
+
+
 def test_a_length_is_not_trusted():
     at = MODEL.index(b"main\0") - 4
     with pytest.raises(TranslationError, match="past the end"):
         load(MODEL[:at] + struct.pack("<I", 2**32 - 1) + MODEL[at + 4 :])
+
+
+def test_a_size_prefix_or_no_identifier():
+    assert translate(struct.pack("<I", len(MODEL)) + MODEL) == MODEL
+    assert translate(MODEL[:4] + bytes(4) + MODEL[8:]) == MODEL
+
+
+@pytest.mark.parametrize(
+    ("identifier", "message"),
+    [(bytes(4), "earliest files had none"), (b"TFL3", "is TFL3"), (b"TOSA", "TOSA before 0.80")],
+)
+def test_a_flatbuffer_of_another_kind(identifier, message):
+    early = packed({"version": {}, "regions": []})
+    with pytest.raises(TranslationError, match=message):
+        load(early[:4] + identifier + early[8:])
+
+
+def test_threads_that_begin_together():
+    program = """
+import sys, threading
+from concurrent.futures import ThreadPoolExecutor
+from tosa_translate import translate
+from tosa_translate.formats.flatbuffer import reader, schema
+
+def first_call(_):
+    barrier.wait()
+    return translate(model)
+
+model, barrier = sys.stdin.buffer.read(), threading.Barrier(8)
+sys.setswitchinterval(1e-6)
+assert list(ThreadPoolExecutor(8).map(first_call, range(8))) == [model] * 8
+"""
+    run(sys.executable, "-c", program, input=MODEL)
+
+
+@needs.arm
+@pytest.mark.parametrize("dtype", [np.int32, np.bool_])
+@pytest.mark.parametrize("in_branches", [False, True])
+def test_a_large_constant_is_written_once(dtype, in_branches):
+    weight = (np.arange(1 << 15) % 3).astype(dtype)
+    b = Builder()
+    x, xor = b.input(dtype, weight.shape), b.bitwise_xor if dtype is np.int32 else b.logical_xor
+    operand = b.const(weight) if in_branches else weight
+    for _ in range(9):
+        step = functools.partial(xor, x, operand)
+        x = b.cond_if(True, step, step)[0] if in_branches else step()
+    model = translate(b.build(x))
+    assert len(model) < 1.5 * weight.nbytes
+    assert translate(model) == model
+    assert (run_reference(model, [np.zeros_like(weight)])[0] == weight).all()
+    write_binary(load(model), outside := io.BytesIO(), Report(), Progress(), size_limit=1000)
+    assert translate(outside.getvalue(), tosa_version="1.0") == model
+
+
+def test_a_constant_of_a_function_is_written_once():
+    type = "tensor<8192xf32>"
+    function = models.with_weights(np.arange(8192)).replace("@main", "private @weights")
+    calls = "".join(f"%w{i} = func.call @weights() : () -> {type}\n" for i in range(40))
+    results, types = ", ".join(f"%w{i}" for i in range(40)), ", ".join([type] * 40)
+    main = f"func.func @main() -> ({types}) {{\n{calls}return {results} : {types}\n}}\n"
+    assert len(translate(main + function)) < 1.5 * 4 * 8192
 
 
 NAME = 'a "quoted\\ name\n%0 = é模😀'
@@ -172,8 +302,8 @@ def old_file(version, operators, tensors):
     """A file of i8 tensors with the input a and the output z."""
     block = {"name": "main", "operators": operators, "inputs": ["a"], "outputs": ["z"]}
     block["tensors"] = [{"name": n, "shape": s, "type": "INT8"} for n, s in tensors.items()]
-    stamp = dict(zip(("_major", "_minor", "_patch", "_draft"), version, strict=True))
-    return {"version": stamp, "regions": [{"name": "main", "blocks": [block]}]}
+    numbers = dict(zip(("_major", "_minor", "_patch", "_draft"), version, strict=True))
+    return {"version": numbers, "regions": [{"name": "main", "blocks": [block]}]}
 
 
 def old_operator(name, inputs, output, **fields):
@@ -253,14 +383,14 @@ def test_weights_outside_the_flatbuffer(tmp_path):
 
 @pytest.mark.parametrize(
     "path",
-    sorted(FROZEN.glob("*/*.tosa")) + sorted(FROZEN.glob("*/*.json")),
+    sorted(p for p in FROZEN.glob("*/*.[tj]*") if p.with_suffix(".mlir").exists()),
     ids=lambda p: f"{p.parent.name}/{p.name}",
 )
 def test_what_earlier_versions_wrote_still_reads(path):
     """These files are never written again. Each folder has the MLIR that they were made from."""
 
     stored, source = load(path), load(path.with_suffix(".mlir"))
-    assert differences(stored, source) == []
+    assert differences(load(translate(stored, format="mlir")), source) == []
     assert [t.name for t in stored.inputs + stored.outputs] == [
         t.name for t in source.inputs + source.outputs
     ]

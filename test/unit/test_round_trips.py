@@ -1,4 +1,4 @@
-"""Random graphs survive every form that can be both written and read."""
+"""Random graphs survive every format that can be both written and read."""
 
 from functools import cache
 

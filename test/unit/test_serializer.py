@@ -2,18 +2,20 @@ import inspect
 import json
 import tempfile
 import tracemalloc
+import warnings
 
 import ml_dtypes
 import numpy as np
 import pytest
 
 import tosa_translate.serializer as ts
-from tosa_translate import TranslationError, elements, load
-from tosa_translate.dtypes import IN_FILES
-from tosa_translate.errors import Report
-from tosa_translate.flatbuffer.generations import decode_binary, stamp_of
+from tosa_translate import TranslationError, load
+from tosa_translate.formats.flatbuffer.generations import decode_binary, version_numbers
+from tosa_translate.ir import elements
+from tosa_translate.ir.dtypes import IN_FILES
 from tosa_translate.serializer import DType, Op, v2024
-from tosa_translate.source import Source
+from tosa_translate.support.diagnostics import Report
+from tosa_translate.support.source import Source
 
 pack = ts.TosaSerializer.convertDataToUint8Vec
 
@@ -81,7 +83,29 @@ def test_conversions():
         pack(DType.INT8, ["1"])
 
 
-@pytest.mark.parametrize("values", [[], 5, [1, 2, 3]])
+@pytest.mark.parametrize("mode", list(ts.ConstMode))
+@pytest.mark.parametrize("dtype", [DType.INT4, DType.INT8, DType.FP32, DType.SHAPE])
+def test_surplus_values(dtype, mode, tmp_path):
+    def written(values):
+        ser = ts.TosaSerializer(tmp_path, mode)
+        ser.addOutputTensor(ser.addConst([1], dtype, values, "zp"))
+        return ser.serialize(), [path.read_bytes() for path in tmp_path.iterdir()]
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert written([3] * 5) == written([3])
+    with pytest.warns(UserWarning, match="'zp' has more values .* they differ") as caught:
+        assert written([3, 0]) == written([3])
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_a_placeholder_has_no_surplus(tmp_path):
+    """The reference model refuses a .npy file of the wrong size."""
+    with pytest.raises(ValueError, match="there are 2 values"):
+        ts.TosaSerializer(tmp_path).addPlaceholder([1], DType.INT8, [3, 3])
+
+
+@pytest.mark.parametrize("values", [[], 5])
 @pytest.mark.parametrize("dtype", [DType.INT8, DType.SHAPE])
 @pytest.mark.parametrize("method", ["addConst", "addPlaceholder"])
 def test_wrong_count_adds_nothing(method, dtype, values, tmp_path):
@@ -228,13 +252,13 @@ def test_regions_get_one_block_of_their_name():
         ser.serialize()
 
 
-def test_stamps():
-    assert stamp_of(document(ts.TosaSerializer())) == (1, 1, 0, True)
+def test_versions():
+    assert version_numbers(document(ts.TosaSerializer())) == (1, 1, 0, True)
     ser = ts.TosaSerializer(targetMinor=0, targetPatch=2, targetDraft=False)
     assert "software_version" not in document(ser)
     ser.setExperimentalDevVersion()
     assert document(ser)["software_version"]["_major"] == 1026
-    assert stamp_of(document(ser)) == (1, 0, 2, False)
+    assert version_numbers(document(ser)) == (1, 0, 2, False)
 
 
 def test_size_cap_moves_weights_and_leaves_shapes():
@@ -313,3 +337,22 @@ def test_old_fault_names_its_operator():
     ser.addOperator(v2024.Op().REVERSE, x.name, y.name)
     with pytest.raises(TranslationError, match=r"(?s)axis.*REVERSE that gives \['result-0'\]"):
         ser.serialize()
+
+
+@pytest.mark.parametrize("module", [ts, v2024])
+@pytest.mark.parametrize("mode", list(ts.ConstMode))
+def test_array_files_stay_in_their_folder(module, mode, tmp_path):
+    (folder := tmp_path / "test").mkdir()
+    names = ["../x", str(tmp_path / "y"), "serving/input:0", "serving_input:0", "a\\b", "é" * 200]
+    ser = module.TosaSerializer(folder, mode)
+    for number, name in enumerate(names):
+        x = ser.addPlaceholder([1], module.DType.INT8, [number], name)
+        c = ser.addConst([1], module.DType.INT8, [0], f"{name}/c")
+        y = ser.addOutput([1], module.DType.INT8, f"{name}/y")
+        ser.addOperator(module.Op.BITWISE_OR, [x.name, c.name], [y.name])
+    desc = json.loads(ser.writeJson("m.tosa"))
+    files = dict(zip(desc["ifm_name"], desc["ifm_file"], strict=True))
+    assert [np.load(folder / files[name]).item() for name in names] == list(range(len(names)))
+    assert list(tmp_path.iterdir()) == [folder]
+    assert not any("/" in file or len(file.encode()) > 255 for file in desc["ofm_file"])
+    assert [tensor.name for tensor in load(bytes(ser.serialize())).inputs] == desc["ifm_name"]

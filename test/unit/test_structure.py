@@ -2,6 +2,7 @@
 
 import ast
 import ctypes
+import graphlib
 import importlib.util
 import sys
 from types import SimpleNamespace
@@ -11,52 +12,73 @@ import pytest
 from tools import ROOT, run
 
 from tosa_translate import load
-from tosa_translate.mlir.bindings import parse_bare
+from tosa_translate.formats.mlir.bindings import parse_bare
 from tosa_translate.options import Options
 
 PACKAGE = ROOT / "tosa_translate"
 
-# A module may import from earlier lines, and from its own package.
+# A part may import from earlier lines. Inside a part, no modules import each other in a circle.
 LAYERS = (
-    "errors limits dtypes data nesting names progress",
-    "elements packing source output",
-    "graph npy",
-    "ops reading description",
+    "support",
+    "ir",
+    "ops",
+    "interpreter",
     "options",
-    "passes mlir flatbuffer views",
+    "formats",
+    "passes",
+    "views",
     "pipeline",
     "api",
+    "running",
     "builder serializer",
     "testgen",
     "cli",
-    "__init__ __main__",
+    "__init__ __main__ run",
 )
 LEVELS = {name: level for level, line in enumerate(LAYERS) for name in line.split()}
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in PACKAGE.rglob("*.py")
+}
 
 
-def imported_parts(path):
-    """The top-level parts of the package that a module imports at run time."""
+def imported_modules(path):
+    """The package's own modules that one imports: also on demand, and only for type checking."""
     package = ".".join(path.relative_to(ROOT).parts[:-1])
-    pending = [ast.parse(path.read_text())]
-    for node in pending:
-        if isinstance(node, ast.ImportFrom):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom) and node.level:
             module = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
-            names = [f"{module}.{alias.name}".split(".") for alias in node.names]
-            yield from (name[1] for name in names if name[0] == PACKAGE.name and name[1] in LEVELS)
-        elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
-            pending += ast.iter_child_nodes(node)
+            names = [f"{module}.{alias.name}" for alias in node.names]
+            yield from {name if name in MODULES else module for name in names} - {PACKAGE.name}
 
 
 def test_imports_run_one_way():
-    for path in PACKAGE.rglob("*.py"):
+    for path in MODULES.values():
         own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
         level = LEVELS["__main__" if path.stem == "__main__" else own]
-        assert all(part == own or LEVELS[part] < level for part in imported_parts(path)), path
+        for part in {module.split(".")[1] for module in imported_modules(path)}:
+            assert part == own or LEVELS[part] < level, f"{path} imports {part}"
 
 
-def test_one_module_imports_the_bindings():
-    users = [p.name for p in PACKAGE.rglob("*.py") if "from torch_mlir" in p.read_text()]
-    assert users == ["bindings.py"]
+def test_no_modules_import_each_other():
+    imports = {name: set(imported_modules(path)) for name, path in MODULES.items()}
+    order = list(graphlib.TopologicalSorter(imports).static_order())
+    assert set(order) >= set(MODULES)
+
+
+def test_formats_keep_to_themselves():
+    """ONNX is read by way of MLIR, so that is the one format that knows another."""
+    for name, path in MODULES.items():
+        for module in imported_modules(path):
+            own, other = name.split(".")[1:3], module.split(".")[1:3]
+            if own[:1] == other[:1] == ["formats"] and other[-1] in ("mlir", "flatbuffer", "onnx"):
+                assert own == other or (own[-1], other[-1]) == ("onnx", "mlir"), (name, module)
+
+
+def test_few_modules_import_the_bindings():
+    """The lowering of ONNX runs in a process of its own."""
+    users = {p.name for p in PACKAGE.rglob("*.py") if "from torch_mlir" in p.read_text()}
+    assert {"bindings.py"} <= users <= {"bindings.py", "lowering.py"}
 
 
 def test_the_bindings_do_not_try_an_import_for_each_operation(monkeypatch):
@@ -88,7 +110,7 @@ def test_the_typed_keywords_are_the_options():
 @pytest.mark.parametrize(
     ("arguments", "unwanted"),
     [
-        (["--help"], {"numpy", "torch_mlir", "tosa_translate.graph"}),
+        (["--help"], {"numpy", "torch_mlir", "tosa_translate.ir.graph"}),
         (["m.mlir", "-o", "m.tosa"], {"numpy.linalg", "dataclasses", "json"}),
         (["m.json", "--summary"], {"numpy.linalg", "torch_mlir"}),
     ],
@@ -97,7 +119,13 @@ def test_start_up_stays_light(arguments, unwanted, tmp_path):
     (tmp_path / "m.mlir").write_text(models.RICH)
     command = sys.executable, "-X", "importtime", "-m", "tosa_translate"
     run(*command, "m.mlir", "-o", "m.json", cwd=tmp_path)
-    lines = run(*command, *arguments, cwd=tmp_path).stderr.decode().splitlines()
-    imported = {line.rpartition("|")[2].strip() for line in lines}
+    imported = imports_of(*command, *arguments, cwd=tmp_path)
     assert "argparse" in imported
-    assert not imported & unwanted
+    # From Python 3.14 on, argparse itself imports dataclasses.
+    unavoidable = imports_of(*command[:3], "-c", "import argparse; argparse.ArgumentParser()")
+    assert not imported & unwanted - unavoidable
+
+
+def imports_of(*command, **keywords):
+    lines = run(*command, **keywords).stderr.decode().splitlines()
+    return {line.rpartition("|")[2].strip() for line in lines}

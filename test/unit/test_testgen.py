@@ -16,12 +16,12 @@ from tools import SHARED, run
 
 from tosa_translate import TranslationError, load, translate
 from tosa_translate.cli.testgen import main
-from tosa_translate.graph import numbers
+from tosa_translate.ir.graph import numbers
 from tosa_translate.ops.table import OPS
 from tosa_translate.testgen.cases import Selection, operator_cases
 from tosa_translate.testgen.faults import FAULTS
+from tosa_translate.testgen.generators import GENERATORS, combinations
 from tosa_translate.testgen.graphs import graph_cases
-from tosa_translate.testgen.recipes import RECIPES, combinations
 from tosa_translate.views.diff import differences
 
 COMMAND = (sys.executable, "-m", "tosa_translate.testgen")
@@ -54,7 +54,7 @@ def tree(root):
 def test_every_operator_has_tests_in_every_combination():
     tested = {(case.call.kind, case.call.types) for case in all_cases() if not case.fault}
     assert {kind for kind, _ in tested} == {k for k in OPS.values() if k.since == "1.0"}
-    assert tested == {(kind, types) for kind in RECIPES for types in combinations(kind)}
+    assert tested == {(kind, types) for kind in GENERATORS for types in combinations(kind)}
     assert len({case.name for case in all_cases()}) == len(all_cases())
 
 
@@ -69,7 +69,7 @@ def test_the_combinations_are_as_many_as_the_specification_has():
         assert len(ours) == len(rows), name
 
 
-@pytest.mark.parametrize("kind", RECIPES)
+@pytest.mark.parametrize("kind", GENERATORS)
 def test_each_test_is_valid_and_has_the_operator_and_types_of_its_name(kind):
     cases = {c.call[1::2]: c for c in all_cases() if c.call.kind == kind and not c.fault}
     for case in cases.values():
@@ -215,11 +215,51 @@ def test_random_graphs_do_not_depend_on_the_process(tmp_path):
     assert tree(tmp_path / "2").items() < tree(tmp_path / "1").items()
 
 
-def test_a_second_run_leaves_no_stale_mlir(tmp_path):
-    command("-o", tmp_path, "--random-graphs", 1, "--mlir")
-    assert list(tmp_path.rglob("test.mlir"))
-    command("-o", tmp_path, "--random-graphs", 1, "--seed", 1)
-    assert not list(tmp_path.rglob("test.mlir"))
+def test_a_second_run_leaves_no_stale_file(tmp_path):
+    command("-o", tmp_path / "again", "--random-graphs", 6, "--mlir", "--expected")
+    (tmp_path / "again/graph/graph_int_0/notes.txt").write_text("the user's own")
+    first = tree(tmp_path / "again")
+    for folder in "again", "fresh":
+        command("-o", tmp_path / folder, "--random-graphs", 6, "--seed", 1)
+    fresh = tree(tmp_path / "fresh")
+    assert {name.split("/")[-1][:2] for name in first.keys() - fresh.keys()} >= {"in", "ou", "te"}
+    assert tree(tmp_path / "again") == fresh | {"graph/graph_int_0/notes.txt": b"the user's own"}
+
+
+def test_expected_outputs_are_written_for_the_positive_tests(tmp_path):
+    command("-o", tmp_path, "--op", "sub,custom", "--type", "i32,i8", "--rank", 3, "--expected")
+    seen = Counter()
+    for folder in tmp_path.glob("*/*"):
+        seen[folder.parent.name, "_error_" in folder.name] += 1
+        if "_error_" in folder.name:
+            assert not list(folder.glob("out*"))
+            continue
+        first, *rest = (np.load(path).astype(int) for path in sorted(folder.glob("in*.npy")))
+        assert np.array_equal(np.load(folder / "out0.npy"), first - sum(rest))
+    assert seen.keys() == {("sub", True), ("sub", False), ("custom", False)}
+
+
+def extreme_inputs(kind, *types, variant="plain"):
+    call = kind, types, variant
+    (case,) = (c for c in all_cases() if c.is_extreme and (*c.call[:2], c.call.variant) == call)
+    return case.make(SEED)
+
+
+def test_extreme_floats():
+    (x,) = extreme_inputs("cast", "f32", "f16")[1]
+    half = np.finfo(np.float16)
+    assert {np.inf, -np.inf, 2.0**-149, 65520.0, 1 + float(half.eps) / 2} <= set(x.ravel().tolist())
+    assert np.isnan(x).any() and np.signbit(x[x == 0]).any()
+    (x,) = extreme_inputs("cast", "f32", "i8")[1]
+    assert {0.5, 2.5, 127.5, -128.5} <= set(x.ravel().tolist()) and not np.isnan(x).any()
+
+
+def test_extreme_integers():
+    a, b = (x.astype(int) for x in extreme_inputs("add", "i32")[1])
+    assert ((a + b).min(), (a + b).max()) == (-(2**31), 2**31 - 1)
+    graph, (x,) = extreme_inputs("rescale", "i32", "i8", variant="single_round")
+    multiplier, shift = (numbers(tensor)[0] for tensor in graph.operators[-1].inputs[1:3])
+    assert any(value * multiplier % 2**shift == 2 ** (shift - 1) for value in x.ravel().tolist())
 
 
 def listed_shapes(*arguments):

@@ -1,9 +1,9 @@
 """--summary, --diff and the drawing."""
 
 import json
-import shutil
 
 import models
+import needs
 import numpy as np
 import pytest
 from tools import ours, run
@@ -77,7 +77,7 @@ def test_the_command(tmp_path):
     assert b"differs in 2 of 1000 values, by up to 0.5" in done.stdout
 
 
-@pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")
+@needs.graphviz
 def test_graphviz_draws_it():
     graph = load(models.RICH)
     graph.inputs[0].name = 'x"]; evil [label="'

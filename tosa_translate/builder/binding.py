@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..dtypes import DTYPES, I16, I32, DType
-from ..errors import Refusal
-from ..graph import Operator, Tensor, TensorType
-from ..ops.attributes import BLOCK_SIZE
-from ..ops.facts import need, zero_point_type
-from ..ops.kinds import Operand, OpKind
-from ..ops.table import BROADCASTING
-from ..ops.type_rows import ABSENT
+from ..ir.attributes import BLOCK_SIZE
+from ..ir.dtypes import DTYPES, I16, I32, DType
+from ..ir.graph import Operator, Tensor, TensorType
+from ..ir.opkind import Operand, OpKind
+from ..ir.type_rows import ABSENT
+from ..ops.context import need, zero_point_type
+from ..support.diagnostics import Refusal
 from . import values
 from .choice import complete
 
 _CONVERTING = ("cast", "rescale", "cast_from_block_scaled", "cast_to_block_scaled")
+_ON_BITS = ("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_not", "clz")
+_ON_BITS_OF_FIRST = ("logical_left_shift", "logical_right_shift")
 
 Given = list[tuple[Operand, Any]]
 
@@ -43,7 +44,7 @@ def bind(kind: OpKind, arguments: Mapping[str, Any]) -> tuple[Operator, list[Ten
         attributes["acc_type"] = types["acc_type"]
     if kind == "rescale":
         types["any"] = I32 if attributes["scale32"] else I16
-    inputs = _tensors(kind, given, types)
+    inputs = _tensors(kind, given, types, attributes)
     outputs = [
         Tensor(TensorType(types[result.element], None))
         for result in kind.outputs
@@ -82,26 +83,35 @@ def _attributes(kind: OpKind, arguments: Mapping[str, Any], with_scales: bool) -
 
 
 def _types(kind: OpKind, given: Given, known: dict[str, str | None]) -> dict[str, Any]:
-    """What each word of the signature stands for."""
-    adapting: dict[str, Any] = {}
+    """The element type for each type variable of the signature, and for each type's name."""
+    first_values: dict[str, Any] = {}
     for operand, value in given:
         if operand.element in known and not operand.constant:
-            adapting.setdefault(operand.element, value)
+            first_values.setdefault(operand.element, value)
             known[operand.element] = known[operand.element] or values.own_type(value)
-    # What is open takes after the first tensor, or failing that after the first value.
-    lead = next(filter(None, map(known.get, adapting)), None)
-    if adapting and lead is None:
-        lead = values.usual_type(values.as_array(next(iter(adapting.values()))))
-    wished = tuple(lead if column.isupper() else None for column in known)
-    chosen = complete(kind, tuple(known.values()), wished)
+    # A type that is still open prefers that of the first tensor, or else of the first value.
+    lead = next(filter(None, map(known.get, first_values)), None)
+    if first_values and lead is None:
+        lead = values.default_type(values.as_array(next(iter(first_values.values()))))
+    preferred = tuple(lead if column.isupper() else None for column in known)
+    chosen = complete(kind, tuple(known.values()), preferred)
     return DTYPES | dict(zip(known, chosen, strict=True))
 
 
-def _tensors(kind: OpKind, given: Given, types: Mapping[str, DType]) -> list[Tensor]:
+def _takes_bits(kind: OpKind, operand: Operand, attributes: Mapping[str, Any]) -> bool:
+    """Whether the operator reads it as unsigned, or as a pattern of bits."""
+    if operand.name in ("input", "input_zp", "output_zp"):
+        return bool(attributes.get(operand.name.removesuffix("_zp") + "_unsigned"))
+    return kind in _ON_BITS or (kind in _ON_BITS_OF_FIRST and operand is kind.inputs[0])
+
+
+def _tensors(
+    kind: OpKind, given: Given, types: Mapping[str, DType], attributes: Mapping[str, Any]
+) -> list[Tensor]:
     arrays = {i: values.as_array(v) for i, (_, v) in enumerate(given) if not isinstance(v, Tensor)}
     tensors = [value for _, value in given]
     rank = 0
-    if arrays and kind in BROADCASTING:
+    if arrays and kind.traits.broadcasts:
         shapes = [arrays[i].shape if i in arrays else t.shape for i, t in enumerate(tensors)]
         rank = max(len(s or ()) for s, (o, _) in zip(shapes, given, strict=True) if not o.sizes)
     for index, array in arrays.items():
@@ -114,7 +124,12 @@ def _tensors(kind: OpKind, given: Given, types: Mapping[str, DType]) -> list[Ten
         # As in numpy, a value of too low a rank gets leading sizes of 1.
         missing = (len(operand.sizes) == 1 if operand.sizes else rank) - array.ndim
         try:
-            tensors[index] = values.constant(array[(None,) * missing + (...,)], dtype)
+            as_bits = _takes_bits(kind, operand, attributes)
+            shaped = array[(None,) * missing + (...,)]
+            if not dtype.floating:
+                values.check_not_rounded(value, array)
+            tensors[index] = values.constant(shaped, dtype, as_bits=as_bits)
         except Refusal as refusal:
-            raise Refusal(f"{operand.name}: {refusal.message}", refusal.help) from None
+            help = refusal.help or "choose its type with const(value, dtype)"
+            raise Refusal(f"{operand.name}: {refusal.message}", help) from None
     return tensors

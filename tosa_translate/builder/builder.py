@@ -1,4 +1,4 @@
-"""The Builder: a graph's ends, constants, variables and control flow."""
+"""The Builder: a graph's inputs and outputs, constants, variables and control flow."""
 
 from __future__ import annotations
 
@@ -7,14 +7,22 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from ..dtypes import SHAPE, DType
-from ..errors import Refusal, brief
-from ..graph import Block, Graph, Operator, Tensor, TensorType, copy_graph
-from ..ops.facts import merge, need
-from ..ops.table import COND_IF, CUSTOM, VARIABLE_READ, VARIABLE_WRITE, WHILE_LOOP
+from ..formats.in_memory import export_graph
+from ..ir.dtypes import SHAPE, DType
+from ..ir.graph import Block, Graph, Operator, Tensor, TensorType, copy_graph
+from ..ops.context import merge, need
+from ..ops.table import (
+    COND_IF,
+    CUSTOM,
+    VARIABLE_READ,
+    VARIABLE_WRITE,
+    WHILE_LOOP,
+    constant_operator,
+)
 from ..passes.cleanup import remove_unused
-from ..passes.edit import constant_operator
-from ..passes.isolate import isolate_regions, separate_outputs
+from ..passes.finish import separate_outputs
+from ..passes.regions import isolate_regions
+from ..support.diagnostics import Refusal, brief
 from . import values
 from .binding import listed
 from .choice import complete
@@ -45,8 +53,9 @@ class Builder(Operators, DraftOperators):
             tensor = Tensor(values.tensor_type(values.element_type(dtype), shape), name=name)
             if name is not None:
                 self._check_name(name)
+                self._inputs[name] = tensor
         self._graph.inputs.append(tensor)
-        self._homes[tensor] = self._graph.main
+        self._block_of[tensor] = self._graph.main
         return tensor
 
     def build(self, /, *outputs: Tensor, **named_outputs: Tensor) -> Graph:
@@ -65,7 +74,7 @@ class Builder(Operators, DraftOperators):
         separate_outputs(graph)
         for name, tensor in zip(named_outputs, graph.outputs[len(outputs) :], strict=True):
             tensor.name = name
-        return graph
+        return export_graph(graph)
 
     def const(
         self, value: ArrayLike, dtype: ElementType = None, *, scales: ArrayLike | None = None
@@ -75,7 +84,7 @@ class Builder(Operators, DraftOperators):
         With `scales`, one for each 32 values along the last axis, it is block-scaled.
         """
         with self._at_caller("const") as origin:
-            tensor = values.constant(value, dtype, scales)
+            tensor = values.constant(value, dtype, scales, as_bits=dtype is not None)
         self._append(constant_operator(tensor, origin))
         return tensor
 
@@ -96,7 +105,7 @@ class Builder(Operators, DraftOperators):
             need(isinstance(name, str) and name, "the name must be a string, and not empty")
             need(name not in self._graph.variables, f"there already is a variable '{brief(name)}'")
             if initial_value is not None:
-                tensor = values.constant(initial_value, dtype)
+                tensor = values.constant(initial_value, dtype, as_bits=dtype is not None)
                 merge(tensor.shape, values.plain(shape), "the initial value must have the shape")
             elif dtype is None or shape is None:
                 raise Refusal("without an initial value it needs dtype and shape")
@@ -186,7 +195,7 @@ class Builder(Operators, DraftOperators):
         need(callable(function), "a branch, condition or body must be a function")
         block = Block(origin)
         block.inputs = [Tensor(tensor.type) for tensor in passed]
-        self._homes |= dict.fromkeys(block.inputs, block)
+        self._block_of |= dict.fromkeys(block.inputs, block)
         self._open.append(block)
         try:
             given: Any = function(*block.inputs)
@@ -206,7 +215,7 @@ class Builder(Operators, DraftOperators):
 
     def _check_name(self, name: str) -> None:
         need(isinstance(name, str) and name, "a name must be a string, and not empty")
-        taken = any(tensor.name == name for tensor in self._graph.inputs)
+        taken = name in self._inputs and self._inputs[name].name == name
         need(not taken, f"an input is already called '{brief(name)}'")
 
 
@@ -217,8 +226,10 @@ def _tensors(
     tensors, constants = list(given), []
     for index, value in enumerate(given):
         if not isinstance(value, Tensor):
-            wished = dtypes[index] if index < len(dtypes) else None
-            dtype = values.own_type(value) or wished or values.usual_type(values.as_array(value))
+            preferred = dtypes[index] if index < len(dtypes) else None
+            dtype = (
+                values.own_type(value) or preferred or values.default_type(values.as_array(value))
+            )
             tensors[index] = values.constant(value, dtype)
             constants.append(tensors[index])
     return tensors, constants

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from ..dtypes import F32, RELEASE
-from ..errors import Refusal, brief
-from ..ops.kinds import OpKind
-from ..ops.type_rows import ABSENT, Combination
+from ..ir.dtypes import F32, RELEASE
+from ..ir.opkind import OpKind
+from ..ir.type_rows import ABSENT, Combination
+from ..support.diagnostics import Refusal, brief
 
 Partial = tuple[str | None, ...]
 """A combination with None for each column that is open."""
 
 
 @lru_cache(maxsize=4096)
-def complete(kind: OpKind, known: Partial, wished: Partial) -> Combination:
-    """The combination that has all `known` types and the most `wished` ones.
+def complete(kind: OpKind, known: Partial, preferred: Partial) -> Combination:
+    """The combination that has all `known` types and the most `preferred` ones.
 
     Among equals it is one of TOSA 1.0, then one that accumulates in f32, then the table's first.
     """
@@ -28,7 +28,7 @@ def complete(kind: OpKind, known: Partial, wished: Partial) -> Combination:
         raise _refusal(kind, known)
 
     def cost(combination: Combination) -> tuple[int, str, bool]:
-        missed = sum(w not in (None, t) for w, t in zip(wished, combination, strict=True))
+        missed = sum(w not in (None, t) for w, t in zip(preferred, combination, strict=True))
         return missed, _version(kind, combination), combination[-1:] != (F32,)
 
     return min(fitting, key=cost)

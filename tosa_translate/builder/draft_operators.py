@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..graph import Tensor
+from ..ir.graph import Tensor
 from .core import Core
 from .values import ElementType, NanMode, Sizes, Value
 

@@ -6,7 +6,7 @@ import linecache
 import sys
 from types import TracebackType
 
-from ..errors import NOWHERE, Origins, Place, Refusal, brief, failure
+from ..support.diagnostics import NOWHERE, Origins, Place, Refusal, brief, failure
 
 
 class CallSites(Origins):

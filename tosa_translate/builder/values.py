@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, Literal
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from .. import elements, limits, packing
-from ..data import Buffer, Data
-from ..dtypes import (
+from ..formats.flatbuffer.packer import LEAST_SHARED_BYTES
+from ..ir import elements, packing
+from ..ir.dtypes import (
     BLOCK_LENGTH,
     BLOCK_SCALED,
     BOOL,
@@ -26,10 +27,12 @@ from ..dtypes import (
     SHAPE,
     DType,
 )
-from ..errors import Refusal, brief
-from ..graph import DYNAMIC, Tensor, TensorType
-from ..ops.facts import need, need_whole_blocks, spell
-from ..packing import Array
+from ..ir.graph import DYNAMIC, Tensor, TensorType
+from ..ir.packing import Array
+from ..ops.context import need, need_whole_blocks, spell
+from ..support import limits
+from ..support.data import Buffer, Data
+from ..support.diagnostics import Refusal, brief
 
 Value = Tensor | ArrayLike
 Sizes = Tensor | Sequence[int] | Array
@@ -41,6 +44,14 @@ RoundingMode = Literal["SINGLE_ROUND", "INEXACT_ROUND", "DOUBLE_ROUND"]
 
 _BY_NUMPY = {d.numpy: d for d in IN_FILES if d not in (I4, I48, MXINT8, SHAPE)} | {"int4": I4}
 _BY_NAME = _BY_NUMPY | {name: dtype for name, dtype in DTYPES.items() if dtype.code}
+
+
+class _LargeData(Data):
+    """Unlike `Data`, it can be referred to weakly."""
+
+
+_large: WeakValueDictionary[Hashable, Data] = WeakValueDictionary()
+"""By the memory that they view. An array that is used many times is then written once."""
 
 
 def element_type(spelling: Any) -> DType:
@@ -89,7 +100,7 @@ def as_array(value: object) -> Array:
 
 
 def own_type(value: object) -> DType | None:
-    """The type that a value insists on. Python's numbers, and numpy's defaults for them, adapt."""
+    """The type that a value keeps. None for Python's numbers and 64-bit or unsigned arrays."""
     if isinstance(value, Tensor):
         return value.dtype
     if isinstance(value, (np.ndarray, np.generic)) and value.dtype.itemsize < 8:
@@ -97,24 +108,30 @@ def own_type(value: object) -> DType | None:
     return None
 
 
-def usual_type(array: Array) -> DType:
-    """For a value that adapts, where nothing says to what."""
+def default_type(array: Array) -> DType:
+    """For a value without a type of its own, where no operand decides."""
     return BOOL if array.dtype.kind == "b" else I32 if array.dtype.kind in "iu" else F32
 
 
-def constant(value: object, dtype: ElementType = None, scales: object = None) -> Tensor:
+def constant(
+    value: object, dtype: ElementType = None, scales: object = None, *, as_bits: bool = False
+) -> Tensor:
+    """With `as_bits`, an integer may be in the type's unsigned range too: 200 as i8 is -56."""
     array = as_array(value)
     if dtype is not None:
         chosen = element_type(dtype)
     elif isinstance(value, (np.ndarray, np.generic)):
         chosen = element_type(array.dtype)
     else:
-        chosen = usual_type(array)
+        chosen = default_type(array)
     if scales is not None:
         need(chosen.element in BLOCK_SCALED, f"{chosen} cannot have scales")
         chosen = BLOCK_SCALED[chosen.element]
     need(scales is not None or chosen.category != "scaled", f"a {chosen} constant needs scales")
-    tensor = Tensor(checked(TensorType(chosen, array.shape)), _data(chosen.element, array))
+    type = checked(TensorType(chosen, array.shape))
+    if not chosen.element.floating:
+        check_not_rounded(value, array)
+    tensor = Tensor(type, _data(chosen.element, array, as_bits))
     if scales is not None:
         factors, wanted = as_array(scales), (*array.shape[:-1], array.shape[-1] // BLOCK_LENGTH)
         need(factors.shape == wanted, f"scales must be {spell(wanted)}", spell(factors.shape))
@@ -126,18 +143,21 @@ def _is_ml_dtype(array: Array) -> bool:
     return array.dtype.type.__module__ == "ml_dtypes"
 
 
-def _data(dtype: DType, array: Array) -> Data:
+def _data(dtype: DType, array: Array, as_bits: bool = False) -> Data:
     """Keeps the array itself. If it needs converting, that happens while it is written."""
     target = packing.numpy_dtype(dtype)
     converted = array.dtype != target
     if array.size and (converted or dtype in (I4, I48)):
-        _check_range(dtype, _native(array))
+        _check_range(dtype, _native(array), as_bits)
 
     def chunks() -> Iterable[Buffer]:
-        ready = _native(array).astype(target, order="C") if converted else array
+        ready = _converted(_native(array), target) if converted else array
         return Data.of(packing.pack(dtype, ready)).chunks()
 
-    return Data(dtype.nbytes(array.size), chunks)
+    if (nbytes := dtype.nbytes(array.size)) < LEAST_SHARED_BYTES:
+        return Data(nbytes, chunks)
+    elements_at = array.ctypes.data, (flat := array.squeeze()).shape, flat.strides
+    return _large.setdefault((elements_at, array.dtype, dtype), _LargeData(nbytes, chunks))
 
 
 def _native(array: Array) -> Array:
@@ -145,15 +165,33 @@ def _native(array: Array) -> Array:
     return array.astype(np.float32) if _is_ml_dtype(array) else array
 
 
-def _check_range(dtype: DType, array: Array) -> None:
-    ends = [array.min().item(), array.max().item()]
+def _converted(array: Array, target: np.dtype[Any]) -> Array:
+    if array.dtype.kind == "f" and target.kind == "i":
+        # Only a cast between integers is sure to wrap.
+        wide = array.astype(np.float64)
+        array = np.where(wide >= 2.0**63, wide - 2.0**64, wide).astype(np.int64)
+    return array.astype(target, order="C")
+
+
+def check_not_rounded(value: object, array: Array) -> None:
+    """numpy makes floats of a list such as [-1, 2**63 + 1]."""
+    if array is not value and array.dtype == np.float64 and (abs(array) >= 2**53).any():
+        exact = np.array_equal(np.array(value, object), array.astype(object))
+        need(exact, "numpy would round these integers", "pass an array of int64 or uint64")
+
+
+def _check_range(dtype: DType, array: Array, as_bits: bool) -> None:
+    extremes = [array.min().item(), array.max().item()]
     if array.dtype.kind == "f" and not dtype.floating:
-        ends += array[array != np.rint(array)][:1].tolist()
-    elif not all(map(math.isfinite, ends)):
+        extremes += array[array != np.rint(array)][:1].tolist()
+    elif not all(map(math.isfinite, extremes)):
         finite = np.isfinite(array)
-        ends = np.unique(array[~finite]).tolist()
-        ends += [array[finite].min().item(), array[finite].max().item()] if finite.any() else []
-    for number in ends:
+        extremes = np.unique(array[~finite]).tolist()
+        extremes += [array[finite].min().item(), array[finite].max().item()] if finite.any() else []
+    for number in extremes:
         held = elements.from_bits(dtype, elements.to_bits(dtype, number))
         if (math.isinf(held) and math.isfinite(number)) or (dtype is BOOL and number < 0):
             raise Refusal(f"{number} does not fit {dtype}")
+        if held != number and not (dtype.floating or as_bits):
+            help = f'const(value, "{dtype}") stores its bits, which mean {held}'
+            raise Refusal(f"{number} does not fit {dtype}", help)

@@ -21,13 +21,16 @@ PASSES = {
 
 _USAGE = "tosa-translate [INPUT] [-o OUTPUT] [options]"
 _DESCRIPTION = """\
-Translates TOSA MLIR of any LLVM release to a .tosa file, and back.
+Translates TOSA MLIR of any LLVM release, or ONNX, to a .tosa file, and back.
 
-  tosa-translate model.mlir -o model.tosa       from text or bytecode; also to .json
+  tosa-translate model.mlir -o model.tosa       from text, bytecode or ONNX; also to .json
   tosa-translate model.mlir -o model.tosa --narrow-f64 --narrow-i64 --input-shape 0=1x128
+  tosa-translate model.mlir -o model.tosa --consumer ethos-u55 --integer-io --optimize
   tosa-translate model.tosa -o model.mlir       back to MLIR; also to .json, .dot or a newer .tosa
   tosa-translate model.tosa --summary           what is in it
-  tosa-translate --diff old.tosa new.mlir       where two models differ"""
+  tosa-translate --diff old.tosa new.mlir       where two models differ
+
+tosa-run runs a model and checks its numbers. tosa-testgen writes tests for a back end."""
 
 
 class Parser(argparse.ArgumentParser):
@@ -55,69 +58,90 @@ def _input_shape(text: str) -> tuple[str, tuple[int, ...]]:
     return name, tuple(map(int, re.findall(r"\d+", sizes)))
 
 
+def tensor_names(text: str) -> list[str]:
+    if not (names := [name.strip() for name in text.split(",") if name.strip()]):
+        raise argparse.ArgumentTypeError("expected names of tensors, as in layer_9,layer_12")
+    return names
+
+
+# fmt: off
+def add_translation_flags(parser: Parser) -> None:
+    """The flags that shape a translation. Each sets the field of `Options` that is its `dest`."""
+    add = parser.add_argument_group("reading what exporters write").add_argument
+    flag = partial(add, action="store_true")
+    add("--input-shape", dest="input_shapes", metavar="INPUT=SIZES", type=_input_shape,
+        action="append", default=[], help="fix an input's sizes, by name or index; infer the rest")
+    flag("--narrow-f64", help="convert f64 to f32 (lossy)")
+    flag("--narrow-i64", help="convert i64 to i32 (lossy)")
+    flag("--expand-pow", help="multiply where pow has a small whole exponent (lossy)")
+    flag("--legalize", help="rewrite exactly what TOSA lacks into what it has")
+    add("--function", metavar="NAME", help="the entry (default: main, or the only public function)")
+    add("--ignore-attribute", dest="ignore_attributes", metavar="NAME", action="append",
+        default=[], help="drop an unknown attribute that is only a remark")
+
+    add = parser.add_argument_group("getting onto an NPU or Vulkan").add_argument
+    flag = partial(add, action="store_true")
+    add("--consumer", metavar="NAME",
+        help="rewrite the graph for ethos-u55, ethos-u65, ethos-u85, vulkan or reference-model")
+    flag("--optimize", help="fold constants, and remove operators that are not needed")
+    flag("--fast-math", help="also fold batch norm and the like (floats round differently)")
+    add("--quantize", metavar="TYPE", help="int8 or int16 activations, with int8 weights (lossy)")
+    add("--calibration", metavar="FILE", nargs="+", action="extend",
+        help="samples for --quantize: an .npz, or one .npy for each input")
+    flag("--integer-io", help="remove the float quantize and dequantize at the graph's ends")
+
+    add = parser.add_argument_group("cutting (--summary=operators lists the names)").add_argument
+    for side in "inputs", "outputs":
+        add(f"--{side}", metavar="NAME,...", type=tensor_names, action="extend",
+            help=f"make these tensors the {side}")
+
+    add = parser.add_argument_group("the file and its target").add_argument
+    flag = partial(add, action="store_true")
+    add("--tosa-version", metavar="V",
+        help="1.0 or 1.1-draft (default: the lowest that holds the graph)")
+    flag("--retain-graph-input-output-names", dest="retain_names", help="keep the exporter's names")
+    flag("--keep-locations", help="keep the exporter's source locations")
+    add("--profile", dest="profiles", metavar="NAME", action="append",
+        help="the target has it: PRO-INT, PRO-FP")
+    add("--extension", dest="extensions", metavar="NAME", action="append",
+        help="the target has it, such as EXT-INT16")
+    add("--level", metavar="NAME", help="the target's level: 8K or none")
+    add("--no-validate", dest="validate", action="store_false",
+        help="write invalid TOSA too, where the format can hold it")
+
+
+def _add_common_flags(parser: Parser) -> None:
+    add = parser.add_argument
+    add("input", nargs="?", metavar="INPUT",
+        help="MLIR, ONNX, .tosa or JSON, told by content; - is stdin")
+    add("-o", dest="output",
+        help="its suffix chooses the format; - is stdout (default: tosa_dump.tosa)")
+    add("--format", choices=["tosa", "json", "mlir", "mlirbc", "dot"], metavar="FORMAT",
+        help="tosa, json, mlir, mlirbc or dot, whatever the suffix is")
+    add("--desc", metavar="FILE", help="also write desc.json for Arm's reference model")
+    add("--scales", metavar="FILE", help="also write the scales of the inputs and outputs, as JSON")
+    add("--check", action="store_true", help="write nothing, and print what the graph needs")
+    add("--summary", nargs="?", choices=["text", "json", "operators"], metavar="=KIND",
+        help="describe the model; also --summary=json, --summary=operators")
+    add("--diff", nargs=2, metavar=("A", "B"), help="compare two models; exit 1 if they differ")
+    add("--version", action="store_true", help="show the versions, and exit")
+# fmt: on
+
+
 def _parser() -> Parser:
     parser = Parser("tosa-translate", _USAGE, _DESCRIPTION)
     parser.set_defaults(translations=[], passes=[])
-    add = parser.add_argument
-    add(
-        "input", nargs="?", metavar="INPUT", help="MLIR, .tosa or JSON, told by content; - is stdin"
-    )
-    add(
-        "-o",
-        dest="output",
-        help="its suffix chooses the format; - is stdout (default: tosa_dump.tosa)",
-    )
-    add("--tosa-flatbuffer-filename", metavar="FILE", help="the same as -o")
-    add(
-        "--format", choices=["tosa", "json", "mlir", "mlirbc", "dot"], help="whatever the suffix is"
-    )
-    add("--version", action="store_true", help="show the versions, and exit")
-
-    add = parser.add_argument_group("what exporters write").add_argument
-    flag = partial(add, action="store_true")
-    add("--function", metavar="NAME", help="the entry (default: main, or the only public function)")
-    add("--input-shape", metavar="INPUT=SIZES", type=_input_shape, action="append", default=[],
-        help="fix an input's sizes, by name or index, and infer the rest")  # fmt: skip
-    flag("--narrow-f64", help="convert f64 to f32 (lossy)")
-    flag("--narrow-i64", help="convert i64 to i32 (lossy)")
-    flag(
-        "--expand-pow", help="multiply, where pow has a small whole exponent (may round otherwise)"
-    )
-
-    add = parser.add_argument_group("what goes into the file").add_argument
-    flag = partial(add, action="store_true")
-    add(
-        "--tosa-version",
-        metavar="V",
-        help="1.0 or 1.1-draft (default: the lowest that holds the graph)",
-    )
-    flag("--retain-graph-input-output-names", help="keep the exporter's names")
-    flag("--keep-locations", help="keep the exporter's source locations")
-    add("--desc", metavar="FILE", help="also write desc.json for Arm's reference model")
-
-    add = parser.add_argument_group("checking and looking").add_argument
-    flag = partial(add, action="store_true")
-    flag("--check", help="validate, write nothing, and print what the graph needs")
-    add(
-        "--summary",
-        nargs="?",
-        choices=["text", "json"],
-        help="describe the model; or --summary=json",
-    )
-    add("--diff", nargs=2, metavar=("A", "B"), help="compare two models; exit 1 if they differ")
-    add("--profile", metavar="NAME", action="append", help="the target has it: PRO-INT, PRO-FP")
-    add("--extension", metavar="NAME", action="append", help="the target has it, such as EXT-INT16")
-    add("--level", metavar="NAME", help="the target's level: 8K or none")
-    flag("--no-validate", help="write invalid TOSA too, where the format can hold it")
+    _add_common_flags(parser)
+    add_translation_flags(parser)
 
     add = parser.add_argument_group(
-        "as Arm's tosa-translate (the output is stdout by default)"
+        "compatible with Arm's tosa-translate (the output is stdout by default)"
     ).add_argument
     for name in TRANSLATIONS:
         add(f"--{name}", action=_Step, dest="translations", nargs=0)
 
     add = parser.add_argument_group(
-        "as mlir-opt and Arm's tosa-opt (-o is where the MLIR goes)"
+        "compatible with mlir-opt and Arm's tosa-opt (-o is where the MLIR goes)"
     ).add_argument
     for name, help in PASSES.items():
         add(f"--{name}", action=_Step, dest="passes", nargs="?", metavar="=OPTIONS", help=help)
@@ -131,7 +155,8 @@ def _parser() -> Parser:
     add("--tosa-deserialize-filename", metavar="FILE")
     add("--emit-bytecode", action="store_true")
 
-    add = parser.add_argument_group("as both of Arm's tools").add_argument
+    add = parser.add_argument_group("compatible with both of Arm's tools").add_argument
+    add("--tosa-flatbuffer-filename", metavar="FILE", help="where the .tosa file goes")
     add("--mlir-print-op-generic", action="store_true")
     add(
         "--split-input-file",
@@ -184,6 +209,9 @@ def _in_our_spelling(argv: Sequence[str], parser: Parser) -> list[str]:
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = _parser()
     args = parser.parse_args(_in_our_spelling(argv, parser))
+    if args.input is None and not args.diff and len(args.calibration or ()) > 1:
+        is_array = args.calibration[-1].lower().endswith((".npy", ".npz"))
+        args.input = None if is_array else args.calibration.pop()  # the flag took it too
     jobs = {"--check": args.check, "--summary": args.summary, "--diff": args.diff}
     jobs |= {f"--{steps[0][0]}": steps for steps in (args.translations, args.passes) if steps}
     if len(chosen := [name for name, given in jobs.items() if given]) > 1:
@@ -207,4 +235,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     )
     if args.desc and not (writes_one and (args.output or not args.summary)):
         parser.error("--desc needs one .tosa or .json file to describe")
+    writes_file = writes_one and not args.check and (args.output or not args.summary)
+    if args.scales is not None and not (args.scales and writes_file):
+        parser.error("--scales needs a name, and one model that is written to a file")
     return args

@@ -2,47 +2,33 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from argparse import Namespace
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from .. import pipeline
-from ..errors import Diagnostic, Place, Report, failure
 from ..options import Options
-from ..output import STDOUT, is_special
 from ..pipeline import Model
-from ..progress import Progress
-from ..source import Source
+from ..support.diagnostics import Diagnostic, Place, Report, failure
+from ..support.output import STDOUT, check_distinct
+from ..support.progress import Progress
+from ..support.source import Source
 
 DEFAULT_OUTPUT = "tosa_dump.tosa"
 
 
-def check_distinct(*paths: str | None) -> None:
-    files = [os.path.realpath(p) for p in paths if p and p != STDOUT and not is_special(p)]
-    for twice in {file for file in files if files.count(file) > 1}:
-        message = "one file is named as input and output, or as two outputs"
-        raise failure(Place(twice), message, "choose another name")
+def options_from(args: Namespace) -> Options:
+    """Of the flags that `arguments.add_translation_flags` declares."""
+    given: dict[str, Any] = {name: getattr(args, name) for name in Options._fields}
+    return Options(**given)._replace(input_shapes=dict(args.input_shapes))
 
 
 class Command:
     def __init__(self, args: Namespace) -> None:
         self.args, self.progress = args, Progress()
         self.reports: list[Report] = []
-        self.options = Options(
-            function=args.function,
-            input_shapes=dict(args.input_shape),
-            narrow_f64=args.narrow_f64,
-            narrow_i64=args.narrow_i64,
-            expand_pow=args.expand_pow,
-            retain_names=args.retain_graph_input_output_names,
-            keep_locations=args.keep_locations,
-            validate=not args.no_validate,
-            tosa_version=args.tosa_version,
-            profiles=args.profile,
-            extensions=args.extension,
-            level=args.level,
-        )
+        self.warnings: list[Diagnostic] = []  # about the command line, and no input
+        self.options = options_from(args)
 
     def open(self, path: str | None) -> Source:
         if path not in (None, "-"):
@@ -52,13 +38,14 @@ class Command:
         self.progress.begin("reading")
         return Source.read("<stdin>", sys.stdin.buffer)
 
-    def load(self, source: Source, options: Options, *, keep_f64: bool = False) -> Model:
+    def load(self, source: Source, options: Options, **how: bool) -> Model:
+        """`how` are the keywords of `pipeline.load`."""
         if pipeline.format_of(source).startswith("mlir"):
-            from ..mlir.bindings import skip_python_wrappers
+            from ..formats.mlir.bindings import skip_python_wrappers
 
             skip_python_wrappers()
         self.reports.append(Report(grouped=not self.args.verify_diagnostics))
-        return pipeline.load(source, options, self.reports[-1], self.progress, keep_f64=keep_f64)
+        return pipeline.load(source, options, self.reports[-1], self.progress, **how)
 
     def write(self, model: Model, format: str, out: BinaryIO) -> None:
         generic = self.args.mlir_print_op_generic
@@ -70,17 +57,35 @@ class Command:
             raise failure(
                 Place(self.args.desc), "--desc needs a .tosa or .json file to describe", "add -o"
             )
-        with pipeline.described_output(model, path, self.args.desc) as out:
+        with pipeline.output_files(model, path, self.args.desc, self.args.scales) as out:
             self.write(model, format, out)
+        if model.options.integer_io and not self.args.scales:
+            from ..formats.scales import scales_remark
+
+            self.reports[-1].remark(scales_remark(model.graph))
 
     def check_output(self, path: str, format: str) -> None:
         if path == STDOUT and format in ("tosa", "mlirbc") and sys.stdout.isatty():
             raise failure(
                 Place("<stdout>"), "it is a terminal, and the output is binary", "add -o FILE"
             )
-        check_distinct(self.args.input, path, self.args.desc)
+        check_distinct(
+            self.args.input,
+            path,
+            self.args.desc,
+            self.args.scales,
+            *set(self.args.calibration or ()),
+        )
+
+    def remarks(self) -> list[str]:
+        """What the stages have to say of a job that went well."""
+        remarks = [remark for report in self.reports for remark in report.remarks]
+        on_terminal = sys.stderr.isatty()
+        shown = [text for text, only_on_terminal in remarks if on_terminal or not only_on_terminal]
+        return list(dict.fromkeys(shown))
 
     def take_diagnostics(self) -> list[Diagnostic]:
         found = [diagnostic for report in self.reports for diagnostic in report.diagnostics]
-        self.reports.clear()
+        found += self.warnings
+        self.reports, self.warnings = [], []
         return found

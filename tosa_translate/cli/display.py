@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Iterator
 
-from ..progress import Progress
+from ..support.progress import Progress
 
 _QUIET_SECONDS, _INTERVAL, _BAR = 0.5, 0.1, 30
 

@@ -1,12 +1,12 @@
-"""--verify-diagnostics: holds diagnostics against `// expected-error @+1 {{text}}` comments."""
+"""--verify-diagnostics: compares diagnostics with `// expected-error @+1 {{text}}` comments."""
 
 from __future__ import annotations
 
 import re
 from typing import NamedTuple
 
-from ..errors import Diagnostic, Place
-from ..source import Source
+from ..support.diagnostics import Diagnostic, Place
+from ..support.source import Source
 
 _COMMENT = re.compile(
     rb"expected-(error|warning|note|remark)(-re)? *"

@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
 from .. import pipeline
-from ..errors import Diagnostic, TranslationError
-from ..output import STDOUT, replacing
-from ..source import Source
+from ..support.diagnostics import Diagnostic, TranslationError
+from ..support.output import STDOUT, replacing
+from ..support.source import Source
 from .command import DEFAULT_OUTPUT, Command
 from .display import showing
 
@@ -25,7 +25,7 @@ class _Failed(Exception):
 
 
 def run_job(args: Namespace) -> int:
-    command = Command(args)
+    command, failure = Command(args), 2 if args.diff else 1  # as diff and cmp have it
     try:
         pipeline.check_options(command.options)
         if args.diff:
@@ -38,9 +38,9 @@ def run_job(args: Namespace) -> int:
                 _convert(command, command.open(args.input), None)
     except TranslationError as error:
         _print(error.diagnostics)
-        return 1
+        return failure
     except _Failed:
-        return 1
+        return failure
     return 0
 
 
@@ -51,13 +51,14 @@ def _print(diagnostics: list[Diagnostic]) -> None:
 
 @contextlib.contextmanager
 def _reporting(command: Command, expectations_in: Source | None = None) -> Iterator[None]:
-    """Prints what the block finds, or holds it against the input's expected-error comments."""
+    """Prints what the block finds, or compares it with the input's expected-error comments."""
     errors: list[Diagnostic] = []
     try:
         with showing(command.progress):
             yield
     except TranslationError as error:
         errors = error.diagnostics
+    remarks = command.remarks()
     found = list(dict.fromkeys(command.take_diagnostics() + errors))
     if expectations_in is not None:
         from .expectations import unmet
@@ -68,10 +69,12 @@ def _reporting(command: Command, expectations_in: Source | None = None) -> Itera
     _print(found)
     if any(diagnostic.severity == "error" for diagnostic in found):
         raise _Failed
+    for remark in remarks:
+        print(remark, file=sys.stderr)
 
 
 def _output_path(args: Namespace) -> str:
-    """Asked in the words of Arm's tools, we print by default, as they do."""
+    """With the flags of Arm's tools the default is standard output, as it is there."""
     return args.output or (STDOUT if args.translations or args.passes else DEFAULT_OUTPUT)
 
 
@@ -139,7 +142,7 @@ def _convert(command: Command, source: Source, out: BinaryIO | None) -> None:
         if left:
             command.write(model, format, between := io.BytesIO())
             source = Source(source.name, between.getvalue())
-            options = options._replace(function=None, input_shapes=None)
+            options = options.already_applied()
         elif out is None:
             command.write_file(model, format, path)
         else:
@@ -151,7 +154,8 @@ def _check(command: Command, source: Source, out: BinaryIO) -> None:
 
     model = command.load(source, command.options)
     pipeline.read_all_data(model.graph)
-    out.write(needs_text(model.needs).encode())
+    consumer = model.options.consumer
+    out.write((f"{consumer} takes this graph\n" if consumer else needs_text(model.needs)).encode())
 
 
 def _summarise(command: Command, source: Source, out: BinaryIO) -> None:
@@ -166,8 +170,15 @@ def _summarise(command: Command, source: Source, out: BinaryIO) -> None:
         model = command.load(source, pipeline.options_for(format, options))
         command.write_file(model, format, args.output)
     else:
-        model = command.load(source, options._replace(validate=False))
-    summary = summarise(model.graph, model.needs, model.reading.stamp or model.graph.version or "")
+        model = command.load(source, options._replace(validate=False), lenient=True)
+    if args.summary == "operators":
+        from ..views.operators import operators_text
+
+        out.write(operators_text(model.graph).encode(errors="backslashreplace"))
+        return
+    summary = summarise(
+        model.graph, model.needs, model.imported.file_version or model.graph.version or ""
+    )
     as_json = args.summary == "json" or (format == "json" and not args.output)
     out.write((json.dumps(summary, indent=2) + "\n" if as_json else summary_text(summary)).encode())
 

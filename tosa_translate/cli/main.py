@@ -1,4 +1,4 @@
-"""The tosa-translate command: the process around a job."""
+"""The tosa-translate command's entry point, and the process set-up that all commands share."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
+from types import FrameType
 from typing import NoReturn
 
 from .. import __version__
@@ -27,7 +28,7 @@ def main(argv: Sequence[str]) -> int:
 def _versions() -> str:
     from importlib.metadata import version
 
-    from ..dtypes import VERSIONS
+    from ..ir.dtypes import VERSIONS
 
     return (
         f"tosa-translate {__version__}\n"
@@ -45,11 +46,22 @@ def _stand_in_for_closed_streams() -> None:
             setattr(sys, name, os.fdopen(os.open(os.devnull, access), "r+"))
 
 
+def _stop(number: int, frame: FrameType | None) -> NoReturn:
+    """Unwinds, except in an import: an extension module would abort, or print a traceback."""
+    while frame:
+        if frame.f_code.co_filename.startswith("<frozen importlib"):
+            os._exit(128 + number)
+        frame = frame.f_back
+    raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
+
+
 def as_process(main: Callable[[Sequence[str]], int]) -> NoReturn:
     """A job makes millions of objects and no garbage, so neither collection nor tear-down pays."""
     gc.disable()
     _stand_in_for_closed_streams()
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    for number in signal.SIGINT, signal.SIGTERM:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _stop)
     try:
         status = main(sys.argv[1:])
         sys.stdout.flush()

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..errors import Place, TranslationError, brief, failure
+from ..support.diagnostics import Place, TranslationError, brief, failure
 from .arguments import PASSES
 
 UPSTREAM = ""

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import io
+import os
 import re
 from argparse import Namespace
 from typing import Any, BinaryIO
 
 from .. import pipeline
-from ..errors import Place, Refusal, failure
-from ..mlir import target_env
-from ..mlir.strings import STRING
+from ..formats.mlir import target_env
+from ..formats.mlir.strings import STRING
 from ..options import Options
-from ..output import STDOUT
 from ..pipeline import Model
-from ..source import Source
-from .command import DEFAULT_OUTPUT, Command, check_distinct
+from ..support.diagnostics import Diagnostic, Place, Refusal, failure
+from ..support.output import STDOUT, check_distinct
+from ..support.source import Source
+from .command import DEFAULT_OUTPUT, Command
 from .pass_syntax import UPSTREAM, Step, steps_of
 
 _FILE, _SCHEMA = "tosa-flatbuffer-filename", "tosa-flatbuffer-schema"
@@ -34,6 +35,10 @@ def run_steps(command: Command, source: Source, out: BinaryIO) -> None:
     module = _Module(command, source)
     for step in steps_of(command.args.passes):
         module.run(step)
+    if os.path.splitext(output := command.args.output or "")[1].lower() in (".tosa", ".json"):
+        message = "with passes, -o is where the MLIR goes, so this file holds MLIR"
+        help = "to write the model, add --tosa-serialize --tosa-flatbuffer-filename FILE"
+        command.warnings.append(Diagnostic("warning", message, output, help=help))
     if not module.took_stdout or command.args.output not in (None, STDOUT):
         module.pass_on(out)
 
@@ -74,8 +79,8 @@ class _Module:
         if self.target_env and not options.tosa_version:
             options = options._replace(tosa_version=target_env.target(self.target_env).version)
         model = self.command.load(self.source, options, keep_f64=keep_f64)
-        env = self.target_env or model.reading.target_env
-        return model._replace(reading=model.reading._replace(target_env=env))
+        env = self.target_env or model.imported.target_env
+        return model._replace(imported=model.imported._replace(target_env=env))
 
     def _as_mlir(self) -> Model:
         return self._load(self.options._replace(retain_names=True, validate=False), keep_f64=True)
@@ -106,7 +111,7 @@ class _Module:
         """As in MLIR, the target's profiles and extensions count only when asked for."""
         given = step.options(_LENIENT, _STRICT, "validate-function-signature")
         options = self.options._replace(validate=not _is_set(given.get(_LENIENT, "")))
-        if env := self.target_env or self._as_mlir().reading.target_env:
+        if env := self.target_env or self._as_mlir().imported.target_env:
             target = target_env.target(env)
             options = options._replace(level=target.level)
             if _is_set(given.get(_STRICT, "")):
@@ -114,12 +119,12 @@ class _Module:
         self._load(options)
 
     def _upstream(self, passes: str) -> None:
-        from ..mlir import live
+        from ..formats.mlir import live
 
         text = self.source if self.live and not self.is_changed else self._printed()
         self.live, self.is_changed = live.run_passes(text, passes), False
         self.source = Source(f"{self.source.name} after {passes}", live.serialized(self.live))
-        self.options = self.options._replace(function=None, input_shapes=None)
+        self.options = self.options.already_applied()
 
     def _printed(self) -> Source:
         self.command.write(self._as_mlir(), "mlir", text := io.BytesIO())
@@ -129,7 +134,7 @@ class _Module:
         args, format = self.command.args, pipeline.format_of(self.source)
         wanted = "mlirbc" if args.emit_bytecode else "mlir"
         if self.live and not self.is_changed:
-            from ..mlir.live import serialized
+            from ..formats.mlir.live import serialized
 
             out.write(
                 serialized(

@@ -13,10 +13,10 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from .. import __version__
-from ..dtypes import IN_FILES, RELEASE, SHAPE
-from ..errors import Refusal, brief
-from ..ops.targets import EXTENSIONS, LEVELS, PROFILES, canonical
-from ..progress import Progress
+from ..ir.dtypes import IN_FILES, RELEASE, SHAPE
+from ..ir.targets import EXTENSIONS, LEVELS, PROFILES, canonical
+from ..support.diagnostics import Refusal, brief
+from ..support.progress import Progress
 from .arguments import Parser
 from .display import showing
 from .main import as_process
@@ -101,6 +101,7 @@ def _parser() -> Parser:
     add("--seed", metavar="N", type=partial(_number, 0, 2**64 - 1), default=0,
         help="with a test's name, decides all of its content (default: 0)")
     add("--mlir", action="store_true", help="write test.mlir too")
+    add("--expected", action="store_true", help="write each positive test's outputs too")
     add("--random-graphs", metavar="N", type=partial(_number, 1, _MOST_TESTS),
         help="graphs of many operators, in place of the operator tests")
     add("--jobs", "-j", metavar="N", type=partial(_number, 1, 1024), default=os.cpu_count() or 1,
@@ -135,8 +136,8 @@ def _parser() -> Parser:
 
 def _cases(args: argparse.Namespace, parser: Parser) -> Iterable[Case]:
     from ..testgen.cases import Selection, operator_cases
+    from ..testgen.generators import Capabilities
     from ..testgen.graphs import graph_cases
-    from ..testgen.recipes import Offer
 
     if args.random_graphs:
         for name in _FOR_OPERATORS:
@@ -154,7 +155,7 @@ def _cases(args: argparse.Namespace, parser: Parser) -> Iterable[Case]:
         types=args.type or (),
         ranks=args.rank or (),
         shapes=args.shape or (),
-        offer=Offer(args.profile, args.extension),
+        capabilities=Capabilities(args.profile, args.extension),
         positive=not args.kind or "positive" in args.kind,
         negative=not args.kind or "negative" in args.kind,
     )
@@ -165,7 +166,8 @@ def _write(cases: Sequence[Case], args: argparse.Namespace) -> None:
     from ..testgen.files import write_test
     from ..testgen.jobs import running
 
-    progress, write = Progress(), partial(write_test, args.output, args.seed, args.mlir)
+    write = partial(write_test, args.output, args.seed, args.mlir, with_outputs=args.expected)
+    progress = Progress()
     progress.begin(f"writing {len(cases)} tests", len(cases))
     # The workers start before the display's thread, which a fork must not meet.
     with running(write, cases, args.jobs) as finished, showing(progress):

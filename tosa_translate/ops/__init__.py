@@ -1,1 +1,1 @@
-"""The operators: `table` has a row for each, and the other modules say what a row means."""
+"""The operators: one module for each family, with its rows and shape functions."""

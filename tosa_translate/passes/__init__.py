@@ -1,1 +1,1 @@
-"""Functions from graph to graph. `prepare` runs them in order."""
+"""The passes. Each changes a graph in place, and `prepare` lists them in their order."""

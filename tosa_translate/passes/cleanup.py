@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from ..dtypes import SIGNED_OF
-from ..errors import Refusal, Report, brief
-from ..graph import NO_ATTRIBUTES, Graph, Operator, Tensor
-from ..ops.facts import merge
+from ..ir.dtypes import SIGNED_OF
+from ..ir.graph import NO_ATTRIBUTES, Graph, Tensor
+from ..ir.uses import has_effects
+from ..ops.context import merge
 from ..ops.table import (
     BROKEN,
     COND_IF,
-    CONST,
-    CONST_SHAPE,
-    CUSTOM,
     IDENTITY,
     REINTERPRET,
-    VARIABLE_WRITE,
 )
+from ..support.diagnostics import Refusal, Report, brief
 
 
 def _same_bits(source: Tensor, result: Tensor) -> bool:
@@ -29,6 +26,8 @@ def _same_bits(source: Tensor, result: Tensor) -> bool:
 def remove_reinterpretations(graph: Graph, report: Report) -> None:
     """A cast may pass through a type that TOSA lacks, if another cast brings it back."""
     blocks = graph.main.blocks()
+    if REINTERPRET not in {op.kind for block in blocks for op in block.operators}:
+        return
     first: dict[Tensor, Tensor] = {}  # the start of the chain of casts that leads to a tensor
     replaced: dict[Tensor, Tensor] = {}
     for op in graph.walk():
@@ -37,9 +36,13 @@ def remove_reinterpretations(graph: Graph, report: Report) -> None:
             first[result] = source = first.get(op.inputs[0], op.inputs[0])
             if not _same_bits(source, result):
                 continue
-            if merge(source.shape, result.shape, "shapes") == source.shape:
+            scale = graph.quantization.get(result)
+            knows_no_more = merge(source.shape, result.shape, "shapes") == source.shape and (
+                scale is None or graph.quantization.setdefault(source, scale) == scale
+            )
+            if knows_no_more:
                 replaced[result] = source
-            else:  # the cast knows sizes that its operand does not
+            else:  # the cast has sizes, or a scale, that its operand does not
                 op.kind, op.inputs, op.attributes = IDENTITY, [source], NO_ATTRIBUTES
                 del first[result]
     used: set[Tensor] = set()
@@ -63,18 +66,13 @@ def remove_reinterpretations(graph: Graph, report: Report) -> None:
 def remove_unused(graph: Graph) -> None:
     """Constants that nothing uses; and a cond_if with no result and no effect."""
     blocks = graph.main.blocks()
-    effects: set[Operator] = set()
     used: set[Tensor] = set()
     if len(blocks) > 1:
-        for block in reversed(blocks):
-            for op in block.operators:
-                inner = (o for region in op.regions for o in region.operators)
-                if op.kind in (VARIABLE_WRITE, CUSTOM, BROKEN) or not effects.isdisjoint(inner):
-                    effects.add(op)
+        for block in blocks:
             block.operators = [
                 op
                 for op in block.operators
-                if op.kind is not COND_IF or op.outputs or op in effects
+                if op.kind is not COND_IF or op.outputs or has_effects(op)
             ]
         blocks = graph.main.blocks()
     for block in blocks:
@@ -83,7 +81,5 @@ def remove_unused(graph: Graph) -> None:
         block.operators = [
             op
             for op in block.operators
-            if op.inputs
-            or (op.kind is not CONST and op.kind is not CONST_SHAPE)
-            or not used.isdisjoint(op.outputs)
+            if op.inputs or not op.kind.traits.constant or not used.isdisjoint(op.outputs)
         ]

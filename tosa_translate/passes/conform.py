@@ -1,41 +1,46 @@
-"""Holds each operator against its row: counts, attributes, variables, and types that a file has.
+"""Checks operand counts, attributes and variables, fills in defaults, and checks tensor types.
 
 Unlike validation this cannot be turned off, for no file could hold what it refuses.
 """
 
 from __future__ import annotations
 
+from collections.abc import Collection, Hashable
 from types import MappingProxyType
 from typing import Any
 
-from .. import elements, limits
-from ..dtypes import BY_FILE_NAME, F64, SHAPE, DType, Signless
-from ..errors import Refusal, Report, brief
-from ..graph import Attributes, Graph, Operator, Tensor, TensorType
-from ..ops.attributes import ENUMERATIONS, Attribute
-from ..ops.facts import merge
+from ..ir import elements
+from ..ir.attribute_cache import AttributeCache
+from ..ir.attributes import ENUMERATIONS, Attribute
+from ..ir.dtypes import BY_FILE_NAME, F64, SHAPE, DType, Signless
+from ..ir.graph import NO_ATTRIBUTES, Attributes, Graph, Operator, Tensor, TensorType
+from ..ops.context import merge
 from ..ops.table import BROKEN, VARIABLE_READ, VARIABLE_WRITE
+from ..support import limits
+from ..support.diagnostics import Refusal, Report, brief
 from .edit import subject, tensors
 
 LOOSE_OUT_PAD = "old.out_pad"
 """Marks an operator from `upgrade` to `sizes`. Readers drop names with a dot, so none has it."""
 
 
-def conform(graph: Graph, report: Report) -> None:
-    """Leaves each operator with all of its attributes, in the form that `Attribute` describes."""
-    # An entry keeps the old mapping alive, so that no other can come by its id.
-    seen: dict[tuple[object, ...], tuple[Attributes, Attributes]] = {}
+def conform(graph: Graph, report: Report, ignored: Collection[str] = ()) -> None:
+    """Leaves each operator with all of its attributes, typed as `Attribute` describes.
+
+    Attributes that the operator does not have are dropped if they are `ignored`, and else errors.
+    """
+    seen = AttributeCache[Attributes]()
     for op in graph.walk():
         kind = op.kind
         if not kind.opcode:
             continue
-        key: tuple[object, ...] = kind, id(op.attributes), len(op.inputs), len(op.outputs)
-        if kind.attributes and op.outputs:
-            key += (op.outputs[0].type.dtype,)
+        key: Hashable = kind, len(op.inputs), len(op.outputs)
+        if op.attributes is not NO_ATTRIBUTES:
+            key = seen.key(op, (key, op.outputs[0].type.dtype if op.outputs else None))
         try:
-            if op.regions or key not in seen:
-                seen[key] = op.attributes, conformed(op)
-            op.attributes = seen[key][1]
+            if (attributes := seen.get(key)) is None or op.regions:
+                seen[key] = attributes = conformed(op, ignored)
+            op.attributes = attributes
             if kind is VARIABLE_READ or kind is VARIABLE_WRITE:
                 _check_variable(op, graph)
         except Refusal as refusal:
@@ -43,23 +48,22 @@ def conform(graph: Graph, report: Report) -> None:
             op.kind = BROKEN
 
 
-def conformed(op: Operator) -> Attributes:
+def conformed(op: Operator, ignored: Collection[str] = ()) -> Attributes:
     kind = op.kind
-    kind.match(kind.inputs, len(op.inputs), "operand")
-    kind.match(kind.outputs, len(op.outputs), "result")
+    kind.signature(len(op.inputs), len(op.outputs))
     if len(op.regions) != len(kind.regions):
         raise Refusal(f"it must have {len(kind.regions)} regions")
     given = dict(op.attributes)
     attributes = {LOOSE_OUT_PAD: given.pop(LOOSE_OUT_PAD)} if LOOSE_OUT_PAD in given else {}
     for attribute in kind.attributes:
         attributes[attribute.name] = given.pop(attribute.name, attribute.default)
-    for name in given:
+    for name in [name for name in given if name not in ignored]:
         known = ", ".join(a.name for a in kind.attributes) or "none"
-        help = f"remove it, or give it a dialect's prefix if it is a remark; known here: {known}"
+        help = f"--ignore-attribute {brief(name)} drops a mere remark; known here: {known}"
         raise Refusal(f"unknown attribute '{brief(name)}'", help)
     for attribute in kind.attributes:
         attributes[attribute.name] = _value(op, attribute, attributes[attribute.name])
-    return MappingProxyType(attributes)
+    return MappingProxyType(attributes) if attributes else NO_ATTRIBUTES
 
 
 def _is_int32(value: object) -> bool:
@@ -128,6 +132,8 @@ def _objection(type: TensorType) -> Refusal | None:
         return Refusal("TOSA has no f64", "--narrow-f64 converts it to f32")
     if not type.dtype.code:
         help = "convert the model to tensors of TOSA's element types before the export"
+        if type.dtype.startswith("tensor<"):  # it is a tensor, but has an encoding
+            help = "--ignore-attribute encoding drops it, if it changes no meaning"
         return Refusal(f"TOSA has no type {brief(type.dtype)}", help)
     if len(type.shape or ()) > limits.MAX_RANK:
         return Refusal(f"a tensor's rank is above the limit of {limits.MAX_RANK}")

@@ -1,31 +1,38 @@
-"""What the rewriting passes share: a walk that applies rules, and the edits that they make."""
+"""One walk that applies patterns, for the passes of a plain translation. It needs no use index."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
-from .. import elements, nesting
-from ..data import Data
-from ..dtypes import SHAPE, DType
-from ..errors import Refusal, Report
-from ..graph import Block, Graph, Operator, Shape, Tensor, TensorType
-from ..ops.kinds import OpKind
-from ..ops.table import BROKEN, CONST, CONST_SHAPE, OPS
+from ..ir import elements
+from ..ir.dtypes import SHAPE, DType
+from ..ir.graph import Block, Graph, Operator, Shape, Tensor, TensorType
+from ..ir.opkind import OpKind
+from ..ops.table import BROKEN, CONST, OPS, REINTERPRET, constant_operator
+from ..support import nesting
+from ..support.data import Data
+from ..support.diagnostics import Refusal, Report
 
 _SMALL = 256  # bytes
 
+P = TypeVar("P")
+
 
 class Edit:
-    """The block being rebuilt. `op` is the operator that the rules are looking at."""
+    """The block being rebuilt. `op` is the operator that the patterns are looking at."""
 
     op: Operator
 
-    def __init__(self) -> None:
+    def __init__(self, report: Report) -> None:
+        self._report = report
         self.operators: list[Operator] = []
         self.following: list[Operator] = []
         self._constants: dict[tuple[TensorType, bytes], Tensor] = {}
         self._looked_at = 0
+
+    def warn(self, message: str, help: str = "") -> None:
+        self._report.warning(self.op.origin, f"{subject(self.op.kind)}: {message}", help)
 
     def constant(self, dtype: DType, values: Sequence[float], shape: Shape | None = None) -> Tensor:
         """An equal constant that the block has already serves again."""
@@ -47,6 +54,16 @@ class Edit:
 
     def shape(self, values: Sequence[int]) -> Tensor:
         return self.constant(SHAPE, values)
+
+    def scalar_like(self, tensor: Tensor, value: float) -> Tensor:
+        """A constant that broadcasts against `tensor`."""
+        return self.constant(tensor.dtype, [value], (1,) * len(tensor.shape or ()))
+
+    def reinterpreted(self, tensor: Tensor, dtype: DType) -> Tensor:
+        """The same bits, with or without a sign."""
+        result = Tensor(TensorType(dtype, tensor.shape))
+        self.operators.append(Operator(REINTERPRET, [tensor], [result], origin=self.op.origin))
+        return result
 
     def before(
         self, name: str, inputs: list[Tensor], type: TensorType, **attributes: Any
@@ -75,23 +92,19 @@ class Edit:
         return result
 
 
-Rule = Callable[[Operator, Edit], None]
-
-
-def constant_operator(tensor: Tensor, origin: int) -> Operator:
-    return Operator(CONST_SHAPE if tensor.dtype is SHAPE else CONST, [], [tensor], origin=origin)
+Pattern = Callable[[Operator, Edit], None]
 
 
 def set_attributes(op: Operator, *dropped: str, **added: Any) -> None:
     op.attributes = {k: v for k, v in op.attributes.items() if k not in dropped} | added
 
 
-def rule_table(rows: Iterable[tuple[Rule, Iterable[str]]]) -> dict[str, list[Rule]]:
-    """From rules and the operators of each, to operators and the rules of each, in order."""
-    table: dict[str, list[Rule]] = {}
-    for rule, kinds in rows:
+def pattern_table(rows: Iterable[tuple[P, Iterable[str]]]) -> dict[str, list[P]]:
+    """Turns rows of a pattern and its operators into each operator's patterns, in order."""
+    table: dict[str, list[P]] = {}
+    for pattern, kinds in rows:
         for kind in kinds:
-            table.setdefault(kind, []).append(rule)
+            table.setdefault(kind, []).append(pattern)
     return table
 
 
@@ -102,24 +115,24 @@ def subject(kind: OpKind) -> str:
 def rewrite(
     graph: Graph,
     report: Report,
-    rules: Mapping[str, Sequence[Rule]],
+    patterns: Mapping[str, Sequence[Pattern]],
     enter: Callable[[Operator], None] | None = None,
 ) -> None:
-    """Applies the rules in the order of execution. `enter` sees an operator before its regions."""
+    """Visits operators in the order of execution. `enter` sees each before its regions."""
 
     def visit(block: Block) -> nesting.Task:
-        edit = Edit()
+        edit = Edit(report)
         keep, following = edit.operators.append, edit.following
         for op in block.operators:
             if op.regions:
                 if enter and op.kind is not BROKEN:
                     enter(op)
                 yield from map(visit, op.regions)
-            if applicable := rules.get(op.kind):
+            if applicable := patterns.get(op.kind):
                 edit.op, kind = op, op.kind
                 try:
-                    for rule in applicable:
-                        rule(op, edit)
+                    for pattern in applicable:
+                        pattern(op, edit)
                 except Refusal as refusal:
                     report.refuse(op.origin, subject(kind), refusal)
                     op.kind = BROKEN
@@ -132,17 +145,13 @@ def rewrite(
     nesting.run(visit(graph.main))
 
 
-COPYING = ("reshape", "identity", "tile")
-"""The operators whose result has the values of their first operand, and no others."""
-
-
 def constants_behind(graph: Graph) -> dict[Tensor, Tensor]:
     """For each constant and each mere copy of one, that constant."""
     behind: dict[Tensor, Tensor] = {}
     for op in graph.walk():
         if op.kind is CONST:
             behind[op.outputs[0]] = op.outputs[0]
-        elif op.kind in COPYING and op.inputs[0] in behind:
+        elif op.kind.traits.repeats_input and op.inputs[0] in behind:
             behind[op.outputs[0]] = behind[op.inputs[0]]
     return behind
 

@@ -1,19 +1,22 @@
-"""Fixes dynamic sizes: from the inputs' shapes, through every operator, by the table's rules."""
+"""Fixes dynamic sizes: from the inputs' shapes, through every operator, by its shape function."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 
-from .. import elements
-from ..data import Data
-from ..dtypes import SHAPE
-from ..errors import Refusal, Report, brief
-from ..graph import NO_ATTRIBUTES, Graph, Operator, Shape, Tensor, TensorType
-from ..ops.facts import Facts, merge, spell
+from ..ir import elements
+from ..ir.dtypes import SHAPE
+from ..ir.graph import NO_ATTRIBUTES, Graph, Operator, Shape, Tensor, TensorType
+from ..ops.context import OpContext, merge, spell
 from ..ops.table import COND_IF, CONST_SHAPE, OPS, REINTERPRET
+from ..support.data import Data
+from ..support.diagnostics import Refusal, Report, brief
 from .edit import Edit, tensors
 
-SHAPE_OPERATORS = [kind for kind in OPS.values() if kind.endswith("_shape") and kind.rule] + ["dim"]
+_MOST_LISTED = 50
+
+SHAPE_OPERATORS = [kind for kind in OPS.values() if kind.traits.computes_shape]
 
 
 def set_input_shapes(
@@ -23,10 +26,15 @@ def set_input_shapes(
     names: Sequence[Sequence[str]],
 ) -> None:
     """`names` has all that each input is known by. Its index always works."""
+    by_name: dict[str | int, list[int]] = {}
+    for index, known in enumerate(names):
+        for name in set(known):
+            by_name.setdefault(name, []).append(index)
+    by_position = {
+        f"{stem}{i}": [i] for stem in ("", "TosaInput_", "arg") for i in range(len(names))
+    }
     for key, shape in shapes.items():
-        found = [i for i, known in enumerate(names) if key in known] or [
-            i for i in range(len(names)) if str(key) in (str(i), f"TosaInput_{i}", f"arg{i}")
-        ]
+        found = by_name.get(key) or by_position.get(str(key), [])
         if len(found) != 1:
             message = f"--input-shape: {'several inputs are' if found else 'no input is'} called"
             help = f"the inputs are {_listed(graph.inputs, names) or 'none'}"
@@ -49,11 +57,12 @@ def set_input_shapes(
 
 
 def _listed(inputs: Sequence[Tensor], names: Sequence[Sequence[str]], dynamic: bool = False) -> str:
-    return ", ".join(
+    described = (
         f"{i} ({brief(known[0]) if known else f'TosaInput_{i}'}: {tensor.type})"
         for i, (tensor, known) in enumerate(zip(inputs, names, strict=True))
         if not (dynamic and tensor.type.is_static)
     )
+    return ", ".join(islice(described, _MOST_LISTED)) + ", ..." * any(described)
 
 
 def _refine(tensor: Tensor, shape: Shape | None) -> None:
@@ -76,7 +85,7 @@ def infer_results(op: Operator, edit: Edit) -> None:
         _refine(op.outputs[0], op.inputs[0].shape)
     elif not all(tensor.type.is_static for tensor in op.outputs):
         try:
-            shapes = Facts(op, {}).infer()
+            shapes = OpContext(op, {}).infer()
         except Refusal:
             return
         for tensor, shape in zip(op.outputs, shapes, strict=True):
@@ -89,14 +98,14 @@ def infer_variable(graph: Graph, op: Operator, edit: Edit) -> None:
 
 def fold_shape(op: Operator, edit: Edit) -> None:
     """TOSA 1.0 has no shape arithmetic, and fixed sizes need none."""
-    facts = Facts(op, {})
+    context = OpContext(op, {})
     try:
-        facts.combination()
-        facts.check()
+        context.combination()
+        context.check()
     except Refusal:
         return
-    if facts.value is not None:
-        op.outputs[0].data = Data.of(elements.pack(SHAPE, facts.value))
+    if context.value is not None:
+        op.outputs[0].data = Data.of(elements.pack(SHAPE, context.value))
         op.kind, op.inputs, op.attributes = CONST_SHAPE, [], NO_ATTRIBUTES
     elif not op.outputs and all(tensor.is_constant for tensor in op.inputs):
         op.kind, op.inputs, op.attributes = CONST_SHAPE, [], NO_ATTRIBUTES  # unused, so it goes

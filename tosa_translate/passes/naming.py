@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..graph import Graph, Tensor
-from ..names import Names
+from ..ir.graph import Graph, Tensor
+from ..ir.names import Names
 from .edit import tensors
 
 
@@ -35,5 +35,5 @@ def name_everything(graph: Graph) -> None:
     regions = Names()
     graph.main.name = regions.claim("main")
     for number, op in enumerate(op for block in blocks for op in block.operators if op.regions):
-        for role, region in zip(op.kind.regions, op.regions, strict=True):
+        for role, region in zip(op.kind.regions, op.regions, strict=False):
             region.name = regions.claim(region.name or f"{role.removesuffix('_graph')}_{number}")

@@ -3,38 +3,47 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
-from .. import elements, packing
-from ..data import Buffer
-from ..dtypes import I32, DType
-from ..errors import NOWHERE, Refusal, Report
-from ..graph import Graph, Operator, Tensor, TensorType
+from ..ir import elements, packing
+from ..ir.dtypes import I32, DType
+from ..ir.graph import Graph, Operator, Tensor, TensorType
 from ..ops.table import CONST
-from .edit import COPYING, Edit, constants_behind, rewrite, set_attributes, tensors
-from .upgrade import cast_to_itself, clamp_by_comparing
+from ..support.data import Buffer, Data
+from ..support.diagnostics import NOWHERE, Refusal, Report
+from .edit import Edit, constants_behind, rewrite, set_attributes, tensors
+from .upgrade.conversions import cast_to_itself
+from .upgrade.operands import clamp_by_comparing
 
 _HELP = "the model needs all 64 bits here: change it, or translate without --narrow-i64"
-_WIDTH_MATTERS = ("clz", "logical_left_shift", "logical_right_shift", "arithmetic_right_shift")
 _HARMLESS = {"maximum": "below", "minimum": "above"}
 """The side of the range on which an operator's operand can be cut off and change no result."""
 
 
 def narrow(graph: Graph, report: Report, narrower: Mapping[DType, DType]) -> None:
     harmless = _harmless_sides(graph)
+    narrowed = cache(_narrowed_data)  # tensors that share their data go on doing so
     clamps = {op for op in graph.walk() if op.kind == "clamp" and op.inputs[0].dtype in narrower}
+
+    def convert(tensor: Tensor, side: str | None, origin: int) -> None:
+        if tensor.data and (target := narrower.get(source := tensor.dtype)):
+            if not target.floating and (misfit := _misfit(tensor.data, source, target, side)):
+                message = f"the constant {misfit} does not fit {target}"
+                report.error(origin, message, _HELP, "a constant does not fit")
+            tensor.data = narrowed(tensor.data, source, target)
+
     for op in graph.walk():
         if op.kind.opcode and op.attributes.get("acc_type") in narrower:
             set_attributes(op, acc_type=narrower[op.attributes["acc_type"]])
-        if op.kind in _WIDTH_MATTERS and op.inputs[0].dtype in narrower:
+        if op.kind.traits.width_dependent and op.inputs[0].dtype in narrower:
             message = f"tosa.{op.kind} may give other results on 32 bits than on 64"
             report.warning(op.origin, message, "compare the outputs, or leave --narrow-i64 out")
         if op.kind is CONST:
-            _convert(op.outputs[0], narrower, harmless.get(op.outputs[0]), report, op.origin)
+            convert(op.outputs[0], harmless.get(op.outputs[0]), op.origin)
     for symbol, variable in graph.variables.items():
-        _convert(variable, narrower, None, report, graph.origins.of_variable.get(symbol, NOWHERE))
+        convert(variable, None, graph.origins.of_variable.get(symbol, NOWHERE))
     for tensor in [*tensors(graph.main.blocks()), *graph.variables.values()]:
         if tensor.dtype in narrower:
             tensor.type = TensorType(narrower[tensor.dtype], tensor.shape)
@@ -62,7 +71,7 @@ def _harmless_sides(graph: Graph) -> dict[Tensor, str | None]:
     for block in reversed(graph.main.blocks()):
         sides |= dict.fromkeys(block.outputs)
         for op in reversed(block.operators):
-            if op.kind in COPYING:
+            if op.kind.traits.repeats_input:
                 side = sides.get(op.outputs[0])
             else:
                 all_constant = all(tensor in constants for tensor in op.inputs)
@@ -72,25 +81,22 @@ def _harmless_sides(graph: Graph) -> dict[Tensor, str | None]:
     return sides
 
 
-def _convert(
-    tensor: Tensor, narrower: Mapping[DType, DType], side: str | None, report: Report, origin: int
-) -> None:
-    source = tensor.dtype
-    if tensor.data is None or source not in narrower:
-        return
-    target = narrower[source]
-    if not target.floating:
-        low, high = target.range
-        for piece in [tensor.data.pattern] if tensor.data.pattern else tensor.data.pieces():
-            values = packing.unpack(source, piece)
-            least, most = int(values.min()), int(values.max())
-            cut = side if least == most else None  # a bound is one number; a list is data
-            too_low, too_high = least < low and cut != "below", most > high and cut != "above"
-            if too_low or too_high:
-                message = f"the constant {least if too_low else most} does not fit {target}"
-                report.error(origin, message, _HELP, "a constant does not fit")
-                break
-    tensor.data = tensor.data.map(partial(_narrowed, source, target), tensor.data.nbytes // 2)
+def _misfit(data: Data, source: DType, target: DType, side: str | None) -> int | None:
+    """A value that the narrower type does not have, unless it may be cut off on that side."""
+    low, high = target.range
+    for piece in [data.pattern] if data.pattern else data.pieces():
+        values = packing.unpack(source, piece)
+        least, most = int(values.min()), int(values.max())
+        cut = side if least == most else None  # a bound is one number; a list is data
+        if least < low and cut != "below":
+            return least
+        if most > high and cut != "above":
+            return most
+    return None
+
+
+def _narrowed_data(data: Data, source: DType, target: DType) -> Data:
+    return data.map(partial(_narrowed, source, target), data.nbytes // 2)
 
 
 def _narrowed(source: DType, target: DType, piece: Buffer) -> Buffer:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import partial
 
-from .. import elements
-from ..data import Data
-from ..dtypes import I8
-from ..errors import Report
-from ..graph import NO_ATTRIBUTES, Graph, Operator, Tensor
-from ..ops.table import OPS, REINTERPRET
-from .edit import Edit, constant_operator, constants_behind, rewrite
+from ..ir import elements
+from ..ir.dtypes import I8
+from ..ir.graph import NO_ATTRIBUTES, Graph, Operator, Tensor
+from ..ops.table import OPS, REINTERPRET, constant_operator
+from ..support.data import Data
+from ..support.diagnostics import Report
+from .edit import Edit, constants_behind, rewrite
 
 GREATEST_EXPONENT = 16
 

@@ -1,104 +1,239 @@
-"""The order of the passes, from a graph as it was read to one that can be written."""
+"""The stages of a translation, from a graph as it was read to one that can be written.
+
+A stage that a plain translation does not run is imported only when an option asks for it.
+"""
 
 from __future__ import annotations
 
+import os
+from collections.abc import Callable
 from functools import partial
 
-from ..dtypes import DTYPES, F32, F64, I4, I32, I64, RELEASE, SIGNED_OF, DType
-from ..errors import Report
-from ..graph import Graph
-from ..ops.table import COND_IF, OPS, REINTERPRET, VARIABLE_READ, WHILE_LOOP
-from ..ops.targets import Needs
-from ..options import Options
-from ..reading import Reading
-from . import infer, sizes
-from .cleanup import remove_reinterpretations, remove_unused
-from .conform import all_types, check_types, conform
-from .edit import rewrite
-from .isolate import give_branches_a_result, isolate_regions, separate_outputs
-from .naming import name_everything, name_ports
-from .power import expand_powers, warn_of_powers
-from .upgrade import upgrade
-from .validate import validate, warn_of_i4_range
+from ..ir.dtypes import DRAFT, DTYPES, F32, F64, I4, I32, I64, RELEASE, SIGNED_OF
+from ..ir.graph import copy_graph
+from ..ir.targets import Target
+from ..ops.table import OPS, REINTERPRET, VARIABLE_READ
+from ..support.diagnostics import Report
+from . import cleanup, conform, sizes, upgrade, validate
+from .edit import rewrite, tensors
+from .finish import PlainNames, finish
+from .translation import Translation
+
+Stage = Callable[[Translation], None]
+
+VERIFY_EACH = "TOSA_TRANSLATE_VERIFY_EACH"
+"""An environment variable. If it is set, the verifier runs after every stage. The tests set it."""
 
 
-def prepare(reading: Reading, options: Options, report: Report, *, keep_f64: bool = False) -> Needs:
-    """Reports every blocker that it finds, and then raises if there is one.
+def prepare(job: Translation) -> None:
+    """Reports every blocker that it finds, and then raises if there is one."""
+    _run(job, _choose_target, _upgrade, _conform, _convert_types, _resolve_sizes, _clean_up)
+    if job.options.rewrites:
+        _run(job, _name_as_plain_translation, _cut, _check_types)
+        names = PlainNames(job)
+        _run(job, _legalize, _check_before_rewriting)
+        if job.is_rewritten:
+            _run(job, _optimize, _quantize, _remove_float_ends, _fit_consumer)
+        _run(job, names.restore)
+    else:
+        _run(job, _check_types, _finish)
+    _validate(job)
 
-    `keep_f64` is for a graph that goes on to MLIR's own passes, and not into a file.
-    """
-    graph = reading.graph
-    target = options.target(reading.asked_version)
-    if not reading.is_current:
-        upgrade(graph, report)
-    conform(graph, report)
-    dtypes = {type.dtype for type in all_types(graph)}
-    _narrow(graph, options, report, dtypes)
+
+def _run(job: Translation, *stages: Stage) -> None:
+    for stage in stages:
+        stage(job)
+        if os.environ.get(VERIFY_EACH) and not job.report.has_errors:
+            from ..ir.verifier import verify
+
+            verify(job.graph, faults := Report())
+            assert not faults.has_errors, f"after {stage.__name__}: {faults.diagnostics[0]}"
+
+
+def _choose_target(job: Translation) -> None:
+    if job.options.consumer:
+        from .consumers import choose_target
+
+        choose_target(job)
+
+
+def _upgrade(job: Translation) -> None:
+    if not job.imported.is_current:
+        upgrade.upgrade(job.graph, job.report)
+
+
+def _conform(job: Translation) -> None:
+    conform.conform(job.graph, job.report, job.options.ignore_attributes)
+
+
+def _convert_types(job: Translation) -> None:
+    """Narrows what the options ask for, and makes unsigned integers signless."""
+    dtypes = {tensor.type.dtype for tensor in tensors(job.graph.main.blocks())}
+    narrower = {F64: F32} if job.options.narrow_f64 else {}
+    narrower |= {I64: I32, DTYPES["ui64"]: DTYPES["ui32"]} if job.options.narrow_i64 else {}
+    if not dtypes.isdisjoint(narrower):
+        from .narrow import narrow
+
+        cleanup.remove_unused(job.graph)
+        narrow(job.graph, job.report, narrower)
     if not dtypes.isdisjoint(SIGNED_OF):
         from .signless import make_signless
 
-        make_signless(graph, report)
-    _remove_casts(graph, report)
-    if options.input_shapes:
-        infer.set_input_shapes(graph, report, options.input_shapes, reading.input_names)
-    _fix_sizes(reading, options, report, target.version)
-    if options.expand_pow:
-        expand_powers(graph, report)
-    kinds = _remove_casts(graph, report)
-    if not reading.is_current or options.input_shapes or options.expand_pow:
-        remove_unused(graph)
-    types = all_types(graph)
-    check_types(graph, report, {t for t in types if not (keep_f64 and t.dtype is F64)})
-    needs = validate(graph, report, target, strict=options.validate)
-    if options.validate and I4 in {type.dtype for type in types}:
-        warn_of_i4_range(graph, report)
-    if "pow" in kinds:
+        make_signless(job.graph, job.report)
+    cleanup.remove_reinterpretations(job.graph, job.report)
+
+
+def _resolve_sizes(job: Translation) -> None:
+    """One walk, since inference needs the rewritten operators, and they the inferred sizes."""
+    imported, input_shapes = job.imported, job.options.input_shapes
+    mending = input_shapes or not imported.is_current
+    patterns = {kind: list(these) for kind, these in sizes.PATTERNS.items()} if mending else {}
+    if input_shapes:
+        from . import infer
+
+        infer.set_input_shapes(job.graph, job.report, input_shapes, job.input_names)
+        for kind in [*OPS, REINTERPRET]:
+            patterns.setdefault(kind, []).append(infer.infer_results)
+        patterns[VARIABLE_READ].append(partial(infer.infer_variable, job.graph))
+    has_no_shape_arithmetic = job.target.version == RELEASE and not imported.is_current
+    if input_shapes or imported.old_shape_arithmetic or has_no_shape_arithmetic:
+        from . import infer
+
+        for kind in infer.SHAPE_OPERATORS:
+            patterns.setdefault(kind, []).append(infer.fold_shape)
+    if patterns:
+        rewrite(job.graph, job.report, patterns, infer.enter_regions if input_shapes else None)
+
+
+def _clean_up(job: Translation) -> None:
+    if job.options.expand_pow:
+        from .power import expand_powers
+
+        expand_powers(job.graph, job.report)
+    cleanup.remove_reinterpretations(job.graph, job.report)
+    if not job.imported.is_current or job.options.input_shapes or job.options.expand_pow:
+        cleanup.remove_unused(job.graph)
+
+
+def _name_as_plain_translation(job: Translation) -> None:
+    """So the later stages see one form of graph, and speak of tensors by the names users know."""
+    finish(job)
+
+
+def _cut(job: Translation) -> None:
+    if job.options.cuts:
+        from .cut import cut
+
+        cut(job)
+
+
+def _check_types(job: Translation) -> None:
+    job.types = types = conform.all_types(job.graph)
+    if not job.lenient:
+        checked = {type for type in types if not (job.keep_f64 and type.dtype is F64)}
+        conform.check_types(job.graph, job.report, checked)
+
+
+def _legalize(job: Translation) -> None:
+    if job.options.legalize:
+        from .legalize import legalize
+
+        legalize(job.graph, job.target.version)
+
+
+def _check_before_rewriting(job: Translation) -> None:
+    """The stages that follow may assume valid TOSA. Whether it suits the target shows later."""
+    options = job.options
+    if not (options.optimize or options.integer_io or options.consumer):
+        return
+    job.needs = validate.validate(job.graph, trial := Report(), Target())
+    job.is_rewritten = not (trial.has_errors or job.report.has_errors)
+    if not job.is_rewritten:  # what the later stages would have mended is not worth reporting
+        job.target = Target(job.target.version)
+    if trial.has_errors and not options.validate:
+        message = "the graph is not valid TOSA, so it cannot be rewritten"
+        help = "leave --no-validate out to see why"
+        job.report.error(min(trial.error_origins), message, help)
+
+
+def _optimize(job: Translation) -> None:
+    if job.options.optimize:
+        from .optimize import optimize
+
+        job.progress.begin("optimizing")
+        optimize(job)
+
+
+def _quantize(job: Translation) -> None:
+    if job.options.quantize:
+        from .quantize import quantize
+
+        job.progress.begin("quantizing")
+        quantize(job)
+        job.report.stop_on_errors()
+
+
+def _remove_float_ends(job: Translation) -> None:
+    if job.options.integer_io:
+        from .integer_io import remove_float_ends
+
+        remove_float_ends(job)
+
+
+def _fit_consumer(job: Translation) -> None:
+    if job.options.consumer and not job.report.has_errors:
+        from .consumers import fit
+
+        job.progress.begin(f"fitting {job.options.consumer}")
+        fit(job)
+
+
+def _finish(job: Translation) -> None:
+    if job.lenient or not job.report.has_errors:
+        finish(job)
+
+
+def _validate(job: Translation) -> None:
+    """The last stage that sees the graph: what is checked here is what is written."""
+    graph, report, options = job.graph, job.report, job.options
+    if options.consumer and job.is_rewritten:
+        from .consumers import check
+
+        check(job)
+        report.stop_on_errors()  # its messages say more than those about the consumer's target
+    job.progress.begin("checking")
+    job.needs = validate.validate(graph, report, job.target, strict=options.validate)
+    types = conform.all_types(graph) if options.rewrites else job.types
+    if options.validate and any(type.dtype is I4 for type in types):
+        validate.warn_of_i4_range(graph, report)
+    if job.needs.version == DRAFT:
+        from .signless import warn_of_unsigned_casts
+
+        warn_of_unsigned_casts(graph, report)
+    if "pow" in {op.kind for block in graph.main.blocks() for op in block.operators}:
+        from .power import warn_of_powers
+
         warn_of_powers(graph, report)
     if not all(type.is_static for type in types):
-        infer.warn_of_dynamic_sizes(
-            graph, report, reading.input_names, inferred=bool(options.input_shapes)
-        )
+        from .infer import warn_of_dynamic_sizes
+
+        inferred = bool(options.input_shapes)
+        warn_of_dynamic_sizes(graph, report, job.input_names, inferred=inferred)
+    if job.lenient:
+        report.demote_errors()
+    if report.has_errors and not options.legalize:
+        _suggest_legalizing(job)
     report.stop_on_errors()
-    if COND_IF in kinds or WHILE_LOOP in kinds:
-        isolate_regions(graph)
-        give_branches_a_result(graph)
-    separate_outputs(graph)
-    if not reading.is_mlir or options.retain_names:
-        name_ports(graph.inputs, reading.input_names)
-        name_ports(graph.outputs, reading.output_names)
-    name_everything(graph)
-    graph.version = target.version or max(needs.version, graph.version or RELEASE)
-    return needs
+    graph.version = job.target.version or max(job.needs.version, graph.version or RELEASE)
 
 
-def _remove_casts(graph: Graph, report: Report) -> set[str]:
-    kinds: set[str] = {op.kind for block in graph.main.blocks() for op in block.operators}
-    if REINTERPRET in kinds:
-        remove_reinterpretations(graph, report)
-    return kinds
+def _suggest_legalizing(job: Translation) -> None:
+    """Tries it on a copy, so that only the errors that it would mend name the flag."""
+    validate.validate(job.graph, before := Report(), job.target, strict=job.options.validate)
+    if before.has_errors:
+        from .legalize import legalize
 
-
-def _narrow(graph: Graph, options: Options, report: Report, dtypes: set[DType]) -> None:
-    narrower = {F64: F32} if options.narrow_f64 else {}
-    narrower |= {I64: I32, DTYPES["ui64"]: DTYPES["ui32"]} if options.narrow_i64 else {}
-    if not dtypes.isdisjoint(narrower):
-        from .narrow import narrow  # on demand, since it imports numpy
-
-        remove_unused(graph)
-        narrow(graph, report, narrower)
-
-
-def _fix_sizes(reading: Reading, options: Options, report: Report, version: str | None) -> None:
-    """One walk, since inference needs the rewritten operators, and they the inferred sizes."""
-    inferring = bool(options.input_shapes)
-    mending = inferring or not reading.is_current
-    rules = {kind: list(rules) for kind, rules in sizes.RULES.items()} if mending else {}
-    if inferring:
-        for kind in [*OPS, REINTERPRET]:
-            rules.setdefault(kind, []).append(infer.infer_results)
-        rules[VARIABLE_READ].append(partial(infer.infer_variable, reading.graph))
-    if inferring or reading.old_shape_arithmetic or (version == RELEASE and not reading.is_current):
-        for kind in infer.SHAPE_OPERATORS:
-            rules.setdefault(kind, []).append(infer.fold_shape)
-    if rules:
-        rewrite(reading.graph, report, rules, infer.enter_regions if inferring else None)
+        legalize(copy := copy_graph(job.graph), job.target.version)
+        validate.validate(copy, after := Report(), job.target, strict=job.options.validate)
+        mended = before.error_origins - after.error_origins
+        job.report.suggest(mended, "--legalize rewrites it exactly into what this TOSA has")

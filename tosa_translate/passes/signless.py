@@ -2,25 +2,11 @@
 
 from __future__ import annotations
 
-from ..dtypes import I32, SIGNED_OF, DType
-from ..errors import Refusal, Report
-from ..graph import Graph, Operator, Tensor, TensorType
+from ..ir.dtypes import I32, SIGNED_OF, DType
+from ..ir.graph import Graph, Operator, Tensor, TensorType
 from ..ops.table import OPS, REINTERPRET
-from .edit import Edit, Rule, rewrite, set_attributes, tensors
-
-# fmt: off
-_SIGN_BLIND = {
-    "bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_not", "logical_left_shift",
-    "logical_right_shift", "clz", "select", "equal", "add", "sub", "concat", "pad", "reshape",
-    "reverse", "slice", "tile", "transpose", "gather", "scatter", "row_gather", "const", "identity",
-    "reshape_block_scaled", "row_gather_block_scaled", "dim", "custom", "cond_if", "while_loop",
-    "variable_read", "variable_write",
-}
-_ORDERING = {
-    "clamp", "maximum", "minimum", "greater", "greater_equal", "reduce_max", "reduce_min", "argmax",
-    "argmin", "max_pool2d", "max_pool2d_adaptive",
-}
-# fmt: on
+from ..support.diagnostics import Refusal, Report
+from .edit import Edit, Pattern, rewrite, set_attributes, tensors
 
 
 def _signed(dtype: DType) -> DType:
@@ -46,12 +32,12 @@ def _cast(op: Operator, edit: Edit) -> None:
 def _widen(op: Operator, edit: Edit) -> None:
     """TOSA 1.0 extends the sign, which a mask undoes. The draft's flag is for what is too wide."""
     source, shape = op.inputs[0].type
-    if source.bits >= I32.bits or shape is None or op.attributes["input_unsigned"]:
-        set_attributes(op, input_unsigned=True)
+    set_attributes(op, input_unsigned=source.bits >= I32.bits or shape is None)
+    if op.attributes["input_unsigned"]:
         return
     wide = TensorType(I32, shape)
     extended = edit.before("cast", op.inputs, wide, input_unsigned=False)
-    mask = edit.constant(I32, [source.range[1]], (1,) * len(shape))
+    mask = edit.scalar_like(extended, source.range[1])
     op.inputs = [edit.before("bitwise_and", [extended, mask], wide)]
     if _signed(op.outputs[0].dtype) is I32:
         op.kind = REINTERPRET
@@ -65,17 +51,45 @@ def _shift_the_order(op: Operator, edit: Edit) -> None:
         return
     top = 1 << dtype.bits - 1
 
-    def top_bit(like: Tensor) -> Tensor:
-        return edit.constant(dtype, [top], (1,) * len(like.shape or ()))
-
     op.inputs = [
-        edit.before("bitwise_xor", [t, top_bit(t)], t.type) if t.dtype is dtype else t
+        edit.before("bitwise_xor", [t, edit.scalar_like(t, top)], t.type) if t.dtype is dtype else t
         for t in op.inputs
     ]
     if op.kind == "clamp":
         set_attributes(op, **{name: op.attributes[name] - top for name in ("min_val", "max_val")})
-    if op.outputs[0].dtype is dtype and not op.kind.startswith("arg"):
-        edit.after("bitwise_xor", [top_bit(op.inputs[0])], op.outputs[0].type)
+    if op.outputs[0].dtype is dtype and not op.kind.traits.gives_index:
+        edit.after("bitwise_xor", [edit.scalar_like(op.inputs[0], top)], op.outputs[0].type)
+
+
+def _wrap_around(op: Operator, edit: Edit) -> None:
+    """TOSA leaves signed overflow unpredictable, and unsigned numbers cross that line at 2^31.
+
+    So the top bits are set to values that cannot overflow, and put right afterwards:
+    a + b = ((a & ~top) + (b | top)) ^ ((a ^ ~b) & top)
+    a - b = ((a & ~top) - (b & ~top)) ^ ((a ^ b) & top)
+    """
+    (a, b), result = op.inputs, op.outputs[0]
+    dtype = result.dtype
+    if dtype not in SIGNED_OF or dtype.bits < I32.bits or not a.dtype is b.dtype is dtype:
+        return
+    if None in (a.shape, b.shape, result.shape):
+        edit.warn(
+            f"a sum or difference of unranked {dtype} is unpredictable from 2^{dtype.bits - 1} on"
+        )
+        return
+    top = 1 << dtype.bits - 1
+
+    def masked(name: str, tensor: Tensor, mask: int) -> Tensor:
+        return edit.before(name, [tensor, edit.scalar_like(tensor, mask)], tensor.type)
+
+    is_sum = op.kind == "add"
+    flipped = edit.before("bitwise_not", [b], b.type) if is_sum else b
+    correction = masked("bitwise_and", edit.before("bitwise_xor", [a, flipped], result.type), top)
+    op.inputs = [
+        masked("bitwise_and", a, top - 1),
+        masked("bitwise_or", b, top) if is_sum else masked("bitwise_and", b, top - 1),
+    ]
+    edit.after("bitwise_xor", [correction], result.type)
 
 
 def _resize(op: Operator, edit: Edit) -> None:
@@ -94,10 +108,24 @@ def _refuse(op: Operator, edit: Edit) -> None:
             raise _no_unsigned(tensor.dtype)
 
 
+def warn_of_unsigned_casts(graph: Graph, report: Report) -> None:
+    """For the final graph: those that no pass could rewrite."""
+    for op in graph.walk():
+        if op.kind == "cast" and op.attributes["input_unsigned"]:
+            message = "tosa.cast has the draft's input_unsigned, which released consumers ignore"
+            help = "Vela 5.2 and reference models before 2026.11 would read the input as signed"
+            report.warning(op.origin, message, help)
+
+
 def make_signless(graph: Graph, report: Report) -> None:
-    special: dict[str, Rule] = dict.fromkeys(_ORDERING, _shift_the_order)
-    special |= {"rescale": _rescale, "cast": _cast, "resize": _resize}
-    rewrite(graph, report, {k: [special.get(k, _refuse)] for k in OPS if k not in _SIGN_BLIND})
+    patterns: dict[str, Pattern] = {
+        kind: _shift_the_order if kind.traits.compares else _refuse
+        for kind in OPS.values()
+        if not kind.traits.sign_blind
+    }
+    patterns |= {"rescale": _rescale, "cast": _cast, "resize": _resize}
+    patterns |= {"add": _wrap_around, "sub": _wrap_around}
+    rewrite(graph, report, {kind: [pattern] for kind, pattern in patterns.items()})
     for tensor in [*tensors(graph.main.blocks()), *graph.variables.values()]:
         if tensor.dtype in SIGNED_OF:
             tensor.type = TensorType(_signed(tensor.dtype), tensor.shape)

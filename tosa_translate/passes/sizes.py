@@ -1,22 +1,24 @@
-"""Exact rewrites for sizes that MLIR's verifiers let through, and TOSA 1.0 forbids.
+"""Exact rewrites for what MLIR's verifiers let through, and TOSA 1.0 forbids: mostly sizes.
 
-A rule acts only where it is sure of the meaning. What it leaves, validation reports.
+They run while sizes are inferred, so each sees its operands' final shapes. A pattern acts only
+where it is sure of the meaning. What it leaves, validation reports.
 """
 
 from __future__ import annotations
 
 import math
 
-from ..dtypes import SHAPE
-from ..graph import DYNAMIC, Operator, Shape, Tensor, TensorType, numbers
-from ..limits import MAX_RANK
-from ..ops.arithmetic_rules import reduce
-from ..ops.table import BROADCASTING, OPS, REINTERPRET
-from ..ops.window_rules import reach, resize_reach, transposed_size
+from ..ir.dtypes import I32, I64, SHAPE
+from ..ir.graph import DYNAMIC, Operator, Shape, Tensor, TensorType, numbers
+from ..ops.table import OPS, REINTERPRET
+from ..ops.window import reach, resize_reach, transposed_size
+from ..support.limits import MAX_RANK
 from .conform import LOOSE_OUT_PAD
-from .edit import Edit, rule_table, set_attributes
+from .edit import Edit, pattern_table, set_attributes
+from .upgrade.operands import clamp_by_comparing
 
 _KERNEL_AXES = {"conv2d": slice(1, 3), "conv3d": slice(1, 4), "depthwise_conv2d": slice(0, 2)}
+_VALUE_REDUCTIONS = [k for k in OPS.values() if k.traits.reduces and not k.traits.gives_index]
 _UNKNOWN = (-1, -(2**63))  # as exporters write it, and as MLIR holds it
 
 
@@ -27,6 +29,14 @@ def _sizes(tensor: Tensor, rank: int) -> Shape:
 
 def _shape_operand(tensor: Tensor) -> Shape | None:
     return numbers(tensor) if tensor.dtype is SHAPE and tensor.type.size <= MAX_RANK else None
+
+
+def _with_unknown_size(tensor: Tensor) -> Shape | None:
+    """A shape operand's values, if one is negative. Its top byte tells, faster than unpacking."""
+    data = tensor.data
+    if data is None or data.nbytes > MAX_RANK * SHAPE.width or data.read()[7::8].isascii():
+        return None
+    return _shape_operand(tensor)
 
 
 def equal_ranks(op: Operator, edit: Edit) -> None:
@@ -70,11 +80,16 @@ def exact_windows(op: Operator, edit: Edit) -> None:
 
 
 def exact_transposed_convolution(op: Operator, edit: Edit) -> None:
-    """Up to LLVM 20 the result's type had the last word on the size."""
+    """Up to LLVM 20 the result's type had the last word on the size, and after it `out_shape`."""
     if LOOSE_OUT_PAD not in op.attributes:
         return
+    out_shape = op.attributes[LOOSE_OUT_PAD]
     set_attributes(op, LOOSE_OUT_PAD)
-    source, kernel, result = (_sizes(t, 4) for t in (*op.inputs[:2], op.outputs[0]))
+    source, kernel, declared = (_sizes(t, 4) for t in (*op.inputs[:2], op.outputs[0]))
+    implied = (source[0], *(out_shape[1:3] if len(out_shape) == 4 else (DYNAMIC,) * 2), kernel[0])
+    result = tuple(
+        d if d != DYNAMIC or n < 1 else n for d, n in zip(declared, implied, strict=True)
+    )
     pad, stride = list(op.attributes["out_pad"]), op.attributes["stride"]
     axes = [i for i in (1, 2) if min(source[i], kernel[i], result[i]) >= 1]
 
@@ -91,6 +106,10 @@ def exact_transposed_convolution(op: Operator, edit: Edit) -> None:
         computed[i] += pad[2 * i - 1] - wanted
     if max(map(abs, pad)) < 2**31:
         set_attributes(op, out_pad=tuple(pad))
+    # Where `out_pad` cannot carry the size, the result's type must.
+    is_unchecked = any(result[i] != declared[i] and i not in axes for i in (1, 2))
+    if (tuple(computed) != result or is_unchecked) and len(op.outputs[0].shape or result) == 4:
+        op.outputs[0].shape = result
     if tuple(computed) != result:
         type = TensorType(op.outputs[0].dtype, tuple(computed))
         edit.after("slice", [edit.shape([0] * 4), edit.shape(result)], type)
@@ -111,8 +130,7 @@ def exact_resize(op: Operator, edit: Edit) -> None:
 
 def inferred_reshape(op: Operator, edit: Edit) -> None:
     """-1 stands for the size that the result's type gives, or that is left over."""
-    given = _shape_operand(op.inputs[-1])
-    if not given or min(given) >= 0:
+    if not (given := _with_unknown_size(op.inputs[-1])):
         return
     declared = _sizes(op.outputs[0], len(given))
     new = [d if n in _UNKNOWN else n for n, d in zip(given, declared, strict=True)]
@@ -123,8 +141,8 @@ def inferred_reshape(op: Operator, edit: Edit) -> None:
 
 def inferred_slice(op: Operator, edit: Edit) -> None:
     """A size of -1 reaches to the end."""
-    starts, given = _shape_operand(op.inputs[1]), _shape_operand(op.inputs[2])
-    if not given or min(given) >= 0 or not starts or len(starts) != len(given):
+    given = _with_unknown_size(op.inputs[2])
+    if not given or len(starts := _shape_operand(op.inputs[1]) or ()) != len(given):
         return
     whole, declared = _sizes(op.inputs[0], len(given)), _sizes(op.outputs[0], len(given))
     new = [
@@ -134,17 +152,36 @@ def inferred_slice(op: Operator, edit: Edit) -> None:
     op.inputs = [*op.inputs[:2], edit.shape(new)]
 
 
-def scalar_reduction(op: Operator, edit: Edit) -> None:
+def scalar_along_axis(op: Operator, edit: Edit) -> None:
+    """To reduce or reverse a tensor of rank 0 changes nothing."""
     if op.inputs[0].shape == () and op.attributes["axis"] == 0:
         op.kind = REINTERPRET
 
 
-RULES = rule_table([
-    (equal_ranks, BROADCASTING),
+def scalar_layout(op: Operator, edit: Edit) -> None:
+    """Nor does an operator that has a parameter for each axis, where there is none."""
+    source, result = op.inputs[0].type, op.outputs[0].type
+    if source.shape == () and not result.shape and result.dtype is source.dtype:
+        shapes = [tensor for tensor in op.inputs if tensor.dtype is SHAPE]
+        if not (op.attributes.get("perms") or any(tensor.type.size for tensor in shapes)):
+            op.kind, op.inputs = REINTERPRET, op.inputs[:1]
+
+
+def wide_clamp(op: Operator, edit: Edit) -> None:
+    """The dialect has a clamp of i32 and i64, and TOSA has not."""
+    source, is_ordered = op.inputs[0], op.attributes["min_val"] <= op.attributes["max_val"]
+    if source.dtype in (I32, I64) and op.outputs[0].dtype is source.dtype and is_ordered:
+        clamp_by_comparing(op, edit)
+
+
+PATTERNS = pattern_table([
+    (equal_ranks, [k for k in OPS.values() if k.traits.broadcasts]),
     (exact_windows, [*_KERNEL_AXES, "avg_pool2d", "max_pool2d"]),
     (exact_transposed_convolution, ["transpose_conv2d"]),
     (exact_resize, ["resize"]),
     (inferred_reshape, ["reshape", "reshape_block_scaled"]),
     (inferred_slice, ["slice"]),
-    (scalar_reduction, [k for k in OPS.values() if k.rule is reduce]),
+    (scalar_along_axis, [*_VALUE_REDUCTIONS, "reverse"]),
+    (scalar_layout, ["transpose", "tile", "slice", "pad"]),
+    (wide_clamp, ["clamp"]),
 ])  # fmt: skip

@@ -1,25 +1,29 @@
-"""Holds the graph against the specification, and finds out what it needs of a target."""
+"""Checks a graph against the TOSA specification and against a target."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import math
+from collections.abc import Hashable
+from operator import attrgetter
 
-from ..dtypes import DRAFT, I4, I32, I64, RELEASE, SHAPE
-from ..errors import Refusal, Report
-from ..graph import Block, Graph, Operator, Shape, Tensor, TensorType
-from ..ops.attributes import ENUMERATIONS
-from ..ops.facts import Facts, need, need_whole_blocks
-from ..ops.table import CONST
-from ..ops.targets import LEVELS, PROFILES, Needs, Target
-from ..ops.type_rows import ABSENT
+from ..ir.attribute_cache import AttributeCache
+from ..ir.attributes import ENUMERATIONS
+from ..ir.dtypes import DRAFT, I4, I32, I64, RELEASE, SHAPE
+from ..ir.graph import Block, Graph, Operator, Shape, Tensor, TensorType
+from ..ir.targets import LEVELS, Needs, Target
+from ..ir.type_rows import ABSENT, Combination
+from ..ops.context import OpContext, broken, need_whole_blocks
+from ..ops.table import CONST, IDENTITY
+from ..support.diagnostics import Refusal, Report
 from .edit import subject
+from .needs import Finding, NeedsCollector
 
 _NO_VALIDATE = "correct the model; --no-validate writes it as it is, for consumers that allow it"
-
-
-class Finding(NamedTuple):
-    refusal: Refusal
-    severity: str = "error"
+_ADDED_IDENTITY = "the tosa.identity that a returned input or a repeated output needs"
+_MOST_TYPES_LISTED = 12
+_MOST_REMEMBERED = 4096
+_USUAL = LEVELS["8K"]
+_type_of, _dtype_of = attrgetter("type"), attrgetter("type.dtype")
 
 
 def validate(graph: Graph, report: Report, target: Target, *, strict: bool = True) -> Needs:
@@ -27,50 +31,58 @@ def validate(graph: Graph, report: Report, target: Target, *, strict: bool = Tru
     return _Validator(report, target, strict).run(graph)
 
 
-def warn_of_i4_range(graph: Graph, report: Report) -> None:
-    """The reference model ignores such a constant, and still exits with 0."""
+def holds_minus_8(tensor: Tensor) -> bool:
+    """The reference model ignores such an i4 constant, and still exits with 0."""
+    if tensor.data is None or tensor.dtype is not I4:
+        return False
     allowed = bytes(byte for byte in range(256) if 8 not in divmod(byte, 16))
+    return any(bytes(chunk).translate(None, allowed) for chunk in tensor.data.chunks())
+
+
+def warn_of_i4_range(graph: Graph, report: Report) -> None:
     for op in graph.walk():
-        data = op.outputs[0].data if op.kind is CONST and op.outputs[0].dtype is I4 else None
-        if data and any(bytes(chunk).translate(None, allowed) for chunk in data.chunks()):
+        if op.kind is CONST and holds_minus_8(op.outputs[0]):
             message = "an i4 constant has -8, and TOSA's i4 is from -7 to 7"
             report.warning(op.origin, message, "quantize the weights symmetrically")
 
 
 class _Validator:
     def __init__(self, report: Report, target: Target, strict: bool) -> None:
-        self.report, self.target, self.strict = report, target, strict
-        self.version, self.level = RELEASE, "8K"
-        self.profiles: set[tuple[str, ...]] = set()
-        self.extensions: set[str] = set()
+        self.report, self.needs, self.strict = report, NeedsCollector(target), strict
         self.computed: dict[Tensor, Shape] = {}
         self.types: dict[TensorType, list[Finding]] = {}
-        self.combinations: dict[tuple[object, ...], list[Finding]] = {}
+        self.combinations = AttributeCache[list[Finding]]()
 
     def run(self, graph: Graph) -> Needs:
-        # Models repeat themselves, so each distinct operator is examined once.
-        seen: dict[tuple[object, ...], list[Finding]] = {}
+        # Models repeat themselves, so an operator like a recent one is not examined again.
+        seen, types = AttributeCache[list[Finding]](), self.types
         depths: dict[Block, int] = {graph.main: 0}
         for block in graph.main.blocks():
             for tensor in block.inputs:
                 self._tell(block.origin, "an input", self._of_type(tensor.type))
             for op in block.operators:
-                kind, inputs = op.kind, op.inputs
+                kind = op.kind
                 if op.regions:
                     depths |= dict.fromkeys(op.regions, depths[block] + 1)
                 if not kind.opcode:
                     continue
-                key = (kind, id(op.attributes), len(inputs), *[t.type for t in inputs + op.outputs])
-                if kind.constant_inputs:
-                    key += tuple([inputs[i].data or inputs[i] for i in kind.constant_inputs])
+                for tensor in op.outputs:
+                    if (findings := types.get(tensor.type)) is None:
+                        findings = self._of_type(tensor.type)
+                    if findings:
+                        self._tell(op.origin, subject(kind), findings)
+                key = seen.key(op, _what_decides(op))
                 if (findings := seen.get(key)) is None:
                     findings = self._of_operator(op, depths[block] + 1)
-                    if not op.regions and "EXT-SHAPE" not in kind.needs:
+                    if len(seen) > _MOST_REMEMBERED:
+                        seen.clear()
+                        types.clear()
+                    if not op.regions and not kind.traits.computes_shape:
                         seen[key] = findings
                 if findings:
-                    self._tell(op.origin, subject(kind), findings)
-        required = [p for p in PROFILES if (p,) in self.profiles] or [PROFILES[0]]
-        return Needs(self.version, required, sorted(self.extensions), self.level)
+                    is_added = kind is IDENTITY and op.origin == block.origin
+                    self._tell(op.origin, _ADDED_IDENTITY if is_added else subject(kind), findings)
+        return self.needs.result()
 
     def _tell(self, origin: int, about: str, findings: list[Finding]) -> None:
         for refusal, severity in findings:
@@ -83,112 +95,96 @@ class _Validator:
                 self.report.error(origin, message, refusal.help or _NO_VALIDATE, kind)
 
     def _of_type(self, type: TensorType) -> list[Finding]:
-        if type not in self.types:
-            self.types[type] = found = self._need_version(
-                type.dtype.since, f"the type {type.dtype}"
-            )
-            shape = type.shape or ()
-            if type.dtype is SHAPE:
-                found += self._need_level([("MAX_SHAPE_LEN", type.size)])
-                return found
-            size = abs(type.size) * max(1, type.dtype.bits // 8)
-            found += self._need_level(
-                [("MAX_RANK", len(shape)), ("MAX_LOG2_SIZE", size.bit_length())]
-            )
+        dtype, shape = type.dtype, type.shape or ()
+        found = (
+            [] if dtype.since == RELEASE else self.needs.version(dtype.since, f"the type {dtype}")
+        )
+        if dtype is SHAPE:
+            found += self.needs.level([("MAX_SHAPE_LEN", math.prod(shape))])
+        else:
+            size = abs(math.prod(shape)) * (dtype.bits // 8 or 1)
+            if len(shape) > _USUAL["MAX_RANK"] or size >> _USUAL["MAX_LOG2_SIZE"]:
+                usage = [("MAX_RANK", len(shape)), ("MAX_LOG2_SIZE", size.bit_length())]
+                found += self.needs.level(usage)
             try:
                 if 0 in shape:
-                    need(False, "a tensor must have no size of 0", f"it is a {type}")
+                    raise broken("a tensor must have no size of 0", f"it is a {type}")
                 need_whole_blocks(type)
             except Refusal as refusal:
                 found.append(Finding(refusal))
-        return self.types[type]
+        self.types[type] = found
+        return found
 
     def _of_operator(self, op: Operator, depth: int) -> list[Finding]:
-        found = [finding for t in op.outputs for finding in self._of_type(t.type)]
-        facts = Facts(op, self.computed)
+        found, context = [], OpContext(op, self.computed)
         if op.kind.since != RELEASE:
-            found += self._need_version(op.kind.since, "this operator")
+            found += self.needs.version(op.kind.since, "this operator")
         for attribute in op.kind.attributes:
             if attribute.draft and op.attributes[attribute.name] != attribute.default:
-                found += self._need_version(DRAFT, attribute.name)
-        dtypes = [tensor.type.dtype for tensor in op.inputs + op.outputs]
-        is_dynamic = any(
-            operand.constant and not tensor.is_constant and tensor not in self.computed
-            for operand, tensor in zip(facts.operands, op.inputs, strict=True)
-        )
-        key = (op.kind, id(op.attributes), len(op.inputs), is_dynamic, *dtypes)
+                found += self.needs.version(DRAFT, attribute.name)
+        is_dynamic = False
+        for operand, tensor in zip(context.operands, op.inputs, strict=True):
+            if operand.constant and tensor.data is None and tensor not in self.computed:
+                is_dynamic = True
+        dtypes = map(_dtype_of, op.inputs + op.outputs)
+        key = self.combinations.key(op, (len(op.inputs), is_dynamic, *dtypes))
         try:
-            if key not in self.combinations:
-                self.combinations[key] = self._of_types(op, facts, is_dynamic)
-            found += self.combinations[key]
+            if (of_types := self.combinations.get(key)) is None:
+                of_types = self.combinations[key] = self._of_types(op, context, is_dynamic)
+            found += of_types
         except Refusal as refusal:
             if _has_a_row_in_i32(op):
                 refusal.help = f"--narrow-i64 converts i64 to i32; otherwise {_NO_VALIDATE}"
             return [*found, Finding(refusal)]
         try:
-            facts.check()
+            context.check()
         except Refusal as refusal:
             return [*found, Finding(refusal)]
-        if facts.draft_feature:
-            found += self._need_version(DRAFT, facts.draft_feature)
-        if facts.value is not None:
-            self.computed[op.outputs[0]] = facts.value
+        if context.draft_feature:
+            found += self.needs.version(DRAFT, context.draft_feature)
+        if context.value is not None:
+            self.computed[op.outputs[0]] = context.value
         if op.regions:
-            facts.demand("MAX_NESTING", depth)
-        doubts = [Finding(doubt, "warning") for doubt in facts.doubts]
-        return found + self._need_level(facts.demands) + doubts
+            context.use_level("MAX_NESTING", depth)
+        if context.level_usage:
+            found += self.needs.level(context.level_usage)
+        for warning in context.warnings:
+            found.append(Finding(warning, "warning"))
+        return found
 
-    def _of_types(self, op: Operator, facts: Facts, is_dynamic: bool) -> list[Finding]:
+    def _of_types(self, op: Operator, context: OpContext, is_dynamic: bool) -> list[Finding]:
         """`is_dynamic`: an operand that should be a constant is none."""
-        combination = facts.combination()
-        named = self.target.profiles is not None or self.target.extensions is not None
-        ways = [way for way in op.kind.support(combination) if not (way.tolerated and named)]
-        if not ways:
-            raise Refusal(
-                f"TOSA does not have it for {_describe(op, facts)}", condition=str(combination)
-            )
-        way = min(ways, key=lambda way: (not self._offered(way.profiles), way.version))
-        self.profiles.add(way.profiles)
-        extensions = (
-            way.extensions
-            | _extensions_for_attributes(op)
-            | ({"EXT-DYNAMIC"} if is_dynamic else set())
-        )
-        self.extensions |= extensions
+        combination = context.combination()
+        described = _describe(op, context, combination)
+        if (way := self.needs.choose(op.kind.support(combination))) is None:
+            offered = _offered_types(op, combination, self.needs.target.version)
+            message = f"TOSA does not have it for {described}; it has {offered}"
+            raise Refusal(message, condition=str(combination))
+        extensions = _extensions_for_attributes(op) | ({"EXT-DYNAMIC"} if is_dynamic else set())
         found = []
         if all(t.dtype.since == RELEASE for t in op.outputs) and op.kind.since == RELEASE:
-            found += self._need_version(way.version, _describe(op, facts))
-        self.version = max(self.version, way.version)
-        if not self._offered(way.profiles):
-            message = f"it needs the profile {way.profiles[0]}, which the target lacks"
-            found.append(Finding(Refusal(message, f"add --profile {way.profiles[0]} if it has")))
-        for extension in sorted(extensions - (self.target.extensions or set())) if named else ():
-            message = f"it needs the extension {extension}, which the target lacks"
-            found.append(Finding(Refusal(message, f"add --extension {extension} if it has")))
-        return found
+            found += self.needs.version(way.version, described)
+        what = f"{op.kind} of {' '.join(combination)}"
+        return found + self.needs.support(way, extensions, what)
 
-    def _offered(self, profiles: tuple[str, ...]) -> bool:
-        return self.target.profiles is None or not self.target.profiles.isdisjoint(profiles)
 
-    def _need_version(self, version: str, what: str) -> list[Finding]:
-        self.version = max(self.version, version)
-        if version <= (self.target.version or version):
-            return []
-        message = f"{what} needs TOSA {version}, but {self.target.version} was asked for"
-        narrow = ", or --narrow-i64" if "i64" in what else ""
-        return [Finding(Refusal(message, f"add --tosa-version {version}{narrow}"), "version")]
-
-    def _need_level(self, demands: list[tuple[str, int]]) -> list[Finding]:
-        found = []
-        for limit, amount in dict(sorted(demands)).items():  # the greatest of each
-            if amount > LEVELS["8K"][limit]:
-                self.level = "none"
-            if self.target.level and amount > (most := LEVELS[self.target.level][limit]):
-                message = (
-                    f"it needs a {limit} of {amount}, and level {self.target.level} has {most}"
-                )
-                found.append(Finding(Refusal(message, "change the model, or --level", limit)))
-        return found
+def _what_decides(op: Operator) -> Hashable:
+    """All that an operator's findings depend on, besides its kind and its attributes."""
+    kind, inputs = op.kind, op.inputs
+    traits = kind.traits
+    if traits.constant:
+        return op.outputs[0].type.dtype
+    if traits.elementwise and not kind.constant_inputs:
+        result = op.outputs[0].type
+        for tensor in inputs:
+            if tensor.type is not result and tensor.type.shape != result.shape:
+                break
+        else:  # it is valid at every shape or at none
+            return tuple(map(_dtype_of, inputs + op.outputs))
+    known: list[Hashable] = [len(inputs), *map(_type_of, inputs + op.outputs)]
+    for index in kind.constant_inputs:
+        known.append(inputs[index].data or inputs[index])
+    return tuple(known)
 
 
 def _has_a_row_in_i32(op: Operator) -> bool:
@@ -200,16 +196,29 @@ def _has_a_row_in_i32(op: Operator) -> bool:
         for tensors in (op.inputs, op.outputs)
     )
     try:
-        narrowed = Facts(Operator(op.kind, inputs, outputs, op.attributes), {}).combination()
+        narrowed = OpContext(Operator(op.kind, inputs, outputs, op.attributes), {}).combination()
     except Refusal:
         return False
     return op.kind in ("clamp", "cast") or bool(op.kind.support(narrowed))
 
 
-def _describe(op: Operator, facts: Facts) -> str:
+def _offered_types(op: Operator, given: Combination, version: str | None) -> str:
+    """The combinations that the operator has; if they are many, those most like the given one."""
+    ways = {c: op.kind.support(c) for c in op.kind.combinations()}
+    known = [c for c in ways if not all(way.tolerated for way in ways[c])]
+    offered = [c for c in known if any(w.version <= (version or DRAFT) for w in ways[c])] or known
+    offered.sort(key=lambda c: min(way.version for way in ways[c]))
+    if len(offered) > _MOST_TYPES_LISTED:
+        offered = [c for c in offered if c[0] == given[0]] or offered
+    listed = [", ".join(filter(ABSENT.__ne__, c)) for c in offered[:_MOST_TYPES_LISTED]]
+    listed = [f"({types})" if ", " in types else types for types in listed]
+    return ", ".join(listed + ["..."] * (len(offered) > len(listed)))
+
+
+def _describe(op: Operator, context: OpContext, combination: Combination) -> str:
     """Its types, each column under the name of the first tensor that has it."""
-    names = {o.element: o.name for o in reversed(facts.operands + facts.results)}
-    columns = zip(op.kind.columns, facts.combination(), strict=True)
+    names = {o.element: o.name for o in reversed(context.operands + context.results)}
+    columns = zip(op.kind.columns, combination, strict=True)
     return ", ".join(f"{names.get(c, c)} {value}" for c, value in columns if value != ABSENT)
 
 

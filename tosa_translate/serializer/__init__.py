@@ -2,12 +2,12 @@
 
     import tosa_translate.serializer as ts
 
-The calls of mid-2024 clash with today's, and are in `tosa_translate.serializer.v2024`.
+The calls of mid-2024 clash with the current ones, and are in `tosa_translate.serializer.v2024`.
 """
 
-from ..dtypes import DRAFT as _DRAFT
-from ..flatbuffer.schema import STAMPS as _STAMPS
-from ..graph import DYNAMIC as _DYNAMIC
+from ..formats.flatbuffer.schema import VERSION_NUMBERS as _VERSION_NUMBERS
+from ..ir.dtypes import DRAFT as _DRAFT
+from ..ir.graph import DYNAMIC as _DYNAMIC
 from ._attributes import TosaSerializerAttribute
 from ._blocks import TosaOpLocation, TosaSerializerBasicBlock, TosaSerializerOperator
 from ._enums import (
@@ -31,7 +31,9 @@ from ._regions import TosaSerializerRegion
 from ._serializer import TosaSerializer
 from ._tensors import TosaSerializerShape, TosaSerializerTensor
 
-TOSA_VERSION_MAJOR, TOSA_VERSION_MINOR, TOSA_VERSION_PATCH, TOSA_VERSION_DRAFT = _STAMPS[_DRAFT]
+TOSA_VERSION_MAJOR, TOSA_VERSION_MINOR, TOSA_VERSION_PATCH, TOSA_VERSION_DRAFT = _VERSION_NUMBERS[
+    _DRAFT
+]
 TOSA_OK = TosaError.TOSA_OK
 UNKNOWN_DIM = _DYNAMIC
 

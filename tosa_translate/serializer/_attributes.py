@@ -6,9 +6,9 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from ..errors import brief
-from ..flatbuffer.schema import ALIGNED, SCALARS, TAG, Schema, current
+from ..formats.flatbuffer.schema import ALIGNED, SCALARS, TAG, Schema, current
 from ..ops.table import OPS
+from ..support.diagnostics import brief
 from ._enums import name_of
 
 Parameters = Mapping[str, str | None]

@@ -6,11 +6,11 @@ import enum
 from collections.abc import Mapping
 from typing import Any
 
-from ..dtypes import BLOCK_LENGTH, BLOCK_SCALED, SCALE
-from ..errors import brief
-from ..flatbuffer.schema import Schema, current, numbered
+from ..formats.flatbuffer.schema import Schema, current, numbered
+from ..ir.dtypes import BLOCK_LENGTH, BLOCK_SCALED, SCALE
+from ..support.diagnostics import brief
 
-_HOME = __name__.rpartition(".")[0]
+_PACKAGE = __name__.rpartition(".")[0]
 
 
 class _Enumeration(enum.IntEnum):
@@ -19,7 +19,7 @@ class _Enumeration(enum.IntEnum):
 
 def _enumeration(name: str, members: Mapping[str, int] | None = None) -> Any:
     make: Any = _Enumeration
-    return make(name, members or current().enums[name], module=_HOME)
+    return make(name, members or current().enums[name], module=_PACKAGE)
 
 
 ELEMENT_OF_SCALED = {

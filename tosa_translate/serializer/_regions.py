@@ -1,4 +1,4 @@
-"""A region. Its methods add to its current block, make up names, and write the .npy files."""
+"""A region. Its methods add to its current block, generate names, and write the .npy files."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ..dtypes import FP8E5M2, SHAPE
-from ..graph import DYNAMIC
+from ..ir.dtypes import FP8E5M2, SHAPE
+from ..ir.graph import DYNAMIC
 from ._attributes import AttributeHolder
 from ._blocks import Names, TosaOpLocation, TosaSerializerBasicBlock, TosaSerializerOperator
 from ._enums import ConstMode, ScaledDType
@@ -23,7 +23,7 @@ from ._tensors import (
     pack_values,
     scaled_overload,
 )
-from ._values import save_npy
+from ._values import array_files, save_npy
 
 ENTRY = "main"
 Path = str | os.PathLike[str]
@@ -41,7 +41,7 @@ class TosaSerializerRegion:
         self._counters: dict[str, Iterator[int]] = {"layer": itertools.count(1)}
         self._spool = Spool()
 
-    def _follow(self, previous: TosaSerializerRegion) -> None:
+    def _share_state_with(self, previous: TosaSerializerRegion) -> None:
         self._counters, self._spool = previous._counters, previous._spool
 
     @property
@@ -51,13 +51,13 @@ class TosaSerializerRegion:
             raise RuntimeError(f"the region '{self.name}' has no block yet: call addBasicBlock")
         return block
 
-    def _fresh(self, prefix: str) -> str:
+    def _new_name(self, prefix: str) -> str:
         counter = self._counters.setdefault(prefix, itertools.count())
-        while self._known(name := f"{prefix}-{next(counter)}"):
+        while self._find(name := f"{prefix}-{next(counter)}"):
             pass
         return name
 
-    def _known(self, name: str) -> TosaSerializerTensor | None:
+    def _find(self, name: str) -> TosaSerializerTensor | None:
         return self._block.tensors.get(name) or self._block.shapes.get(name)
 
     def _make(self, name: str, shape: Iterable[int], dtype: int) -> TosaSerializerTensor:
@@ -70,20 +70,20 @@ class TosaSerializerRegion:
             return self._block.shapes.setdefault(tensor.name, tensor)
         return self._block.tensors.setdefault(tensor.name, tensor)
 
-    def _dump(self, tensor: TosaSerializerTensor, values: Any, scales: Any) -> None:
-        parts = zip(("", "_scale"), tensor._parts(values, scales), strict=True)
-        for suffix, (type, given, shape) in parts:
+    def _save_arrays(self, tensor: TosaSerializerTensor, values: Any, scales: Any) -> None:
+        parts = zip(array_files(tensor.name), tensor._parts(values, scales), strict=True)
+        for file, (type, given, shape) in parts:
             if given is not None:
                 content = pack_values(tensor.name, type, given, shape)
-                path = os.path.join(self.pathPrefix or "", f"{tensor.name}{suffix}.npy")
+                path = os.path.join(self.pathPrefix or "", file)
                 sizes = np.shape(given) if DYNAMIC in shape else shape
                 save_npy(path, element_type(type), sizes, content)
 
     def _add_input(self, tensor: TosaSerializerTensor, values: Any, scales: Any) -> None:
-        self._dump(tensor, values, scales)
-        tensor.placeholderFilename = f"{tensor.name}.npy"
+        self._save_arrays(tensor, values, scales)
+        tensor.placeholderFilename, scales_file = array_files(tensor.name)
         if tensor.is_block_scaled:
-            tensor.placeholder_file_name_scales = f"{tensor.name}_scale.npy"
+            tensor.placeholder_file_name_scales = scales_file
         self._block.addInput(tensor.name)
 
     def addBasicBlock(self, name: str) -> None:
@@ -102,9 +102,9 @@ class TosaSerializerRegion:
         scale_vals: Any = None,
     ) -> Any:
         """An input of the block. `vals` go to NAME.npy."""
-        if name and (known := self._known(name)):
+        if name and (known := self._find(name)):
             return known
-        tensor = self._make(name or self._fresh("input"), shape, dtype)
+        tensor = self._make(name or self._new_name("input"), shape, dtype)
         if tensor._type == FP8E5M2.file_name and getattr(vals, "dtype", None) == np.uint8:
             vals = vals.view("V1")  # bits, as the reference model's .npy files hold this type
         self._add_input(tensor, vals, scale_vals)
@@ -121,9 +121,11 @@ class TosaSerializerRegion:
         scale_vals: Any = None,
     ) -> Any:
         """A constant and its operator. `constMode` says where the values go."""
-        if name and (known := self._known(name)):
+        if name and (known := self._find(name)):
             return known
-        tensor = self._make(name or self._fresh("const"), shape, dtype)
+        tensor = self._make(name or self._new_name("const"), shape, dtype)
+        if self.constMode != ConstMode.EMBED:
+            vals, scale_vals = tensor._without_surplus(vals, scale_vals)
         is_shape = tensor._type == SHAPE.file_name
         # No file can feed a branch or a loop body: their inputs come from the operator.
         in_entry = self.name == ENTRY and self._block is self.basicBlocks[0]
@@ -132,7 +134,7 @@ class TosaSerializerRegion:
         else:
             tensor._fill(vals, scale_vals, self._spool.keep)
             if self.constMode == ConstMode.EMBED_DUMP:
-                self._dump(tensor, vals, scale_vals)
+                self._save_arrays(tensor, vals, scale_vals)
         opcodes = tensor._schema.enums["Op"]
         self._block.addOperator(opcodes["CONST_SHAPE" if is_shape else "CONST"], [], tensor.name)
         return self._declare(tensor)
@@ -145,7 +147,7 @@ class TosaSerializerRegion:
         is_variable: bool = False,
         variable_name: str = "",
     ) -> TosaSerializerTensor:
-        name = self._fresh("layer")
+        name = self._new_name("layer")
         return self._block.addTensor(
             name,
             shape,
@@ -158,10 +160,10 @@ class TosaSerializerRegion:
     def addIntermediateShape(
         self, rank: int, data: Any = None, placeholderFilename: str | None = None
     ) -> TosaSerializerShape:
-        return self._block.addShape(self._fresh("shape-layer"), rank, data, placeholderFilename)
+        return self._block.addShape(self._new_name("shape-layer"), rank, data, placeholderFilename)
 
     def addOutput(self, shape: Iterable[int], dtype: int, name: str = "") -> TosaSerializerTensor:
-        tensor = self._block.addTensor(name or self._fresh("result"), shape, dtype)
+        tensor = self._block.addTensor(name or self._new_name("result"), shape, dtype)
         self._block.addOutput(tensor.name)
         return tensor
 

@@ -6,27 +6,28 @@ import io
 from collections.abc import Iterable, Sequence
 from typing import Any, BinaryIO
 
-from ..description import description
-from ..dtypes import DRAFT
-from ..flatbuffer.binary_writer import pack
-from ..flatbuffer.layout import unsigned_cast_guard, version_table
-from ..flatbuffer.packer import GREATEST_FLATBUFFER
-from ..flatbuffer.schema import STAMPS, Document, current
-from ..graph import DYNAMIC
-from ..output import replacing
-from ..progress import Progress
+from ..formats.description import description
+from ..formats.flatbuffer.binary_writer import pack
+from ..formats.flatbuffer.layout import unsigned_cast_guard, version_table
+from ..formats.flatbuffer.packer import GREATEST_FLATBUFFER
+from ..formats.flatbuffer.schema import VERSION_NUMBERS, Document, current
+from ..ir.dtypes import DRAFT
+from ..ir.graph import DYNAMIC
+from ..support.output import replacing
+from ..support.progress import Progress
 from ._attributes import AttributeHolder
 from ._blocks import Names, TosaOpLocation, TosaSerializerOperator
 from ._enums import ConstMode, TosaError, name_of
-from ._recipe import named_blocks, region_tables
+from ._layout import named_blocks, region_tables
 from ._regions import ENTRY, Path, TosaSerializerRegion
 from ._tensors import TosaSerializerShape, TosaSerializerTensor, pack_values, scaled_overload
+from ._values import array_files
 
-_MAJOR, _MINOR, _PATCH, _IS_DRAFT = STAMPS[DRAFT]
+_MAJOR, _MINOR, _PATCH, _IS_DRAFT = VERSION_NUMBERS[DRAFT]
 _EXPERIMENTAL = -1000  # what Arm's library adds to its year
 
 
-class Recorder:
+class SerializerBase:
     """What both generations of the serializer do. The `add` methods go to the current region."""
 
     _Region = TosaSerializerRegion
@@ -43,7 +44,7 @@ class Recorder:
         """It has no block until `addBasicBlock`."""
         prefix = self._path_prefix if pathPrefix is None else pathPrefix
         region = self._Region(name, prefix, self.constMode)
-        region._follow(self.currRegion)
+        region._share_state_with(self.currRegion)
         self.regions.append(region)
         self.currRegion = region
 
@@ -119,14 +120,14 @@ class Recorder:
         """`renamed` are the names that the outputs have in the file, if they have others."""
         entry = named_blocks(self.regions)[ENTRY]
         files = {name: tensor.placeholderFilename for name, tensor in entry._declared().items()}
-        inputs = [(name, files.get(name) or f"{name}.npy") for name in entry.inputs]
-        results = [f"ref-{name}.npy" for name in entry.outputs]
+        inputs = [(name, files.get(name) or array_files(name)[0]) for name in entry.inputs]
+        results = [f"ref-{array_files(name)[0]}" for name in entry.outputs]
         outputs = list(zip(renamed or entry.outputs, results, strict=True))
         expected |= {"expected_failure_desc": why} if why else {}
         return description(tosa_filename, inputs, outputs, **expected)
 
 
-class TosaSerializer(Recorder):
+class TosaSerializer(SerializerBase):
     """Opens the region and the block `main`. The `target` arguments are the file's version."""
 
     def __init__(
@@ -140,7 +141,7 @@ class TosaSerializer(Recorder):
         fb_size_cap: int = GREATEST_FLATBUFFER,
     ) -> None:
         super().__init__(pathPrefix, constMode)
-        self._stamp = int(targetMajor), int(targetMinor), int(targetPatch), bool(targetDraft)
+        self._version = int(targetMajor), int(targetMinor), int(targetPatch), bool(targetDraft)
         self._size_cap = min(fb_size_cap, GREATEST_FLATBUFFER)
         self._experimental = False
         self._failure: str | None = None
@@ -180,7 +181,7 @@ class TosaSerializer(Recorder):
 
     def _write(self, out: BinaryIO) -> None:
         regions = region_tables(self.regions, check_lengths=not self.expectedFailure())
-        root: Document = {"version": version_table(self._stamp), "regions": regions}
+        root: Document = {"version": version_table(self._version), "regions": regions}
         blocks = [region["blocks"][0] for region in regions]
         for shape in (shape for block in blocks for shape in block["shapes"]):
             shape["data"] = shape["data"] and shape["data"].read()  # never outside the flatbuffer

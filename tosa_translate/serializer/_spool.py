@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Iterator
 from typing import IO
 
-from ..data import CHUNK, Buffer, Data
+from ..support.data import CHUNK, Buffer, Data
 
 _SMALL = 4 << 10
 _MOST_IN_MEMORY = 4 << 20

@@ -5,19 +5,23 @@ from __future__ import annotations
 import functools
 import math
 import operator
+import sys
+import traceback
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar, cast
 
-from .. import dtypes, packing
-from ..data import Buffer, Data
-from ..errors import Refusal, brief
-from ..flatbuffer.schema import Table, current
-from ..flatbuffer.values import type_of
-from ..graph import DYNAMIC
-from ..limits import MAX_SIZE
+from ..formats.flatbuffer.schema import Table, current
+from ..formats.flatbuffer.surplus import surplus_warning
+from ..formats.flatbuffer.values import type_of
+from ..ir import dtypes, packing
+from ..ir.graph import DYNAMIC
+from ..support.data import Buffer, Data
+from ..support.diagnostics import Refusal, brief
+from ..support.limits import MAX_SIZE
 from ._enums import ELEMENT_OF_SCALED, BlockShape, DType, ScaledDType, name_of
 from ._spool import in_memory
-from ._values import packed
+from ._values import as_array, packed
 
 Keep = Callable[[Buffer], Data]
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -60,6 +64,28 @@ def pack_values(name: str, file_name: str, values: Any, shape: Sequence[int]) ->
         return packed(element_type(file_name), values, shape)
     except Refusal as refusal:
         raise ValueError(f"the tensor '{brief(name)}': {refusal.message}") from None
+
+
+def without_surplus(name: str, file_name: str, values: Any, shape: Sequence[int]) -> Any:
+    """Consumers read the first of too many values. ExecuTorch's zero points count on that."""
+    if values is None or DYNAMIC in shape:
+        return values
+    array, count = as_array(values), math.prod(shape)
+    if not 0 <= count < array.size:
+        return values
+    dtype = element_type(file_name)
+    stored = pack_values(name, file_name, values, array.shape)
+    array = packing.unpack(dtype, stored, array.size)
+    if array.tobytes() != array[:1].tobytes() * array.size:
+        warn_caller(f"the tensor '{brief(name)}' {surplus_warning(count)}")
+    return array[:count]
+
+
+def warn_caller(message: str) -> None:
+    """Warns at the line that called into this package."""
+    frames = enumerate(traceback.walk_stack(sys._getframe()), 1)
+    outside = (n for n, (frame, _) in frames if frame.f_globals.get("__package__") != __package__)
+    warnings.warn(message, stacklevel=next(outside, 1))
 
 
 def _listed(data: Data | None) -> list[int]:
@@ -106,8 +132,12 @@ class TosaSerializerTensor:
         blocks = (*outer, last // dtypes.BLOCK_LENGTH)
         return [(self._type, values, shape), (dtypes.SCALE.file_name, scales, blocks)]
 
+    def _without_surplus(self, values: Any, scales: Any) -> list[Any]:
+        return [without_surplus(self.name, *part) for part in self._parts(values, scales)]
+
     def _fill(self, values: Any, scales: Any, keep: Keep = in_memory) -> None:
         if values is not None or scales is not None:
+            values, scales = self._without_surplus(values, scales)
             self._data, self._scale_data = (
                 None if given is None else keep(pack_values(self.name, type, given, shape))
                 for type, given, shape in self._parts(values, scales)

@@ -2,25 +2,34 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from .. import elements, packing
-from ..data import Buffer
-from ..dtypes import BOOL, SIGNED_OF, DType
-from ..errors import Refusal
-from ..graph import DYNAMIC
-from ..npy import npy
-from ..output import replacing
-from ..packing import Array
+from ..formats.npy import npy
+from ..ir import elements, packing
+from ..ir.dtypes import BOOL, SIGNED_OF, DType
+from ..ir.graph import DYNAMIC
+from ..ir.packing import Array
+from ..support.data import Buffer
+from ..support.diagnostics import Refusal
+from ..support.output import replacing
+
+_NOT_IN_FILE_NAMES = re.compile(r"[/\\\0]")
+_LONGEST_STEM = 200
+
+
+def as_array(values: Any) -> Array:
+    return np.asarray(memoryview(values) if isinstance(values, bytes) else values)
 
 
 def packed(dtype: DType, values: Any, shape: Sequence[int] = (DYNAMIC,)) -> Buffer:
     """Where no conversion is needed, this is a view of the caller's own array."""
-    array = np.asarray(memoryview(values) if isinstance(values, bytes) else values)
+    array = as_array(values)
     if DYNAMIC not in shape and array.size != math.prod(shape):
         needed = f"the shape {list(shape)} needs {math.prod(shape)}"
         raise Refusal(f"there are {array.size} values, and {needed}")
@@ -47,7 +56,7 @@ def _converted(dtype: DType, array: Array, given: Any) -> Array:
 def _floats(dtype: DType, array: Array, target: np.dtype[Any]) -> Array:
     """A type without an infinity would silently make NaN, or its greatest number, of too much."""
     if dtype.floating and dtype.floating.specials != "ieee":
-        # The plain minimum is NaN if any value is; the other two pass NaN over.
+        # The plain minimum is NaN if any value is; the other two ignore NaN.
         for extreme in array.min(), np.fmin.reduce(array), np.fmax.reduce(array):
             elements.to_bits(dtype, extreme)
     return array.astype(target)
@@ -64,6 +73,19 @@ def _integers(dtype: DType, array: Array, target: np.dtype[Any], given: Any) -> 
     elif array.dtype.kind == "f":
         array = array.astype(np.int64)  # from a float, a narrower cast does not wrap
     return array.astype(target)
+
+
+def array_files(name: str) -> tuple[str, str]:
+    """The names of the .npy files for a tensor's values and for its scales. They have no folder.
+
+    Where a tensor's name is no file name, a hash of it keeps the files of two tensors apart.
+    """
+    encoded, stem = name.encode(errors="surrogatepass"), _NOT_IN_FILE_NAMES.sub("_", name)
+    if stem != name or len(encoded) > _LONGEST_STEM:
+        stem = (
+            f"{stem[-_LONGEST_STEM // 4 :].lstrip('.')}-{hashlib.sha256(encoded).hexdigest()[:8]}"
+        )
+    return f"{stem}.npy", f"{stem}_scale.npy"
 
 
 def save_npy(path: str, dtype: DType, shape: Sequence[int], content: Buffer) -> None:

@@ -2,7 +2,7 @@
 
     import tosa_translate.serializer.v2024 as ts
 
-The graph goes through the rules that upgrade old files, so what is written is today's TOSA.
+The graph goes through the pass that upgrades old files, so what is written is current TOSA.
 """
 
 from __future__ import annotations
@@ -15,23 +15,24 @@ from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
 
-from .. import packing
-from ..data import Data
-from ..dtypes import DRAFT
-from ..errors import Origins, Report
-from ..flatbuffer.binary_writer import write_binary
-from ..flatbuffer.old_schemas import MID_2024
-from ..flatbuffer.reader import read_document
-from ..flatbuffer.schema import STAMPS, TAG, Table
-from ..flatbuffer.values import type_of
-from ..graph import Graph
+from ..formats.flatbuffer.binary_writer import write_binary
+from ..formats.flatbuffer.old_schemas import MID_2024
+from ..formats.flatbuffer.reader import read_document
+from ..formats.flatbuffer.schema import TAG, VERSION_NUMBERS, Table
+from ..formats.flatbuffer.values import type_of
+from ..ir import packing
+from ..ir.dtypes import DRAFT
+from ..ir.graph import Graph
 from ..options import Options
 from ..passes.prepare import prepare
+from ..passes.translation import Translation
 from ..passes.upgrade import upgrade
-from ..progress import Progress
+from ..support.data import Data
+from ..support.diagnostics import Origins, Report
+from ..support.progress import Progress
 from . import _attributes, _blocks, _regions, _serializer, _tensors
 from ._enums import ConstMode, TensorDir, named
-from ._recipe import region_tables
+from ._layout import region_tables
 
 __all__ = [
     "TOSA_VERSION",
@@ -51,7 +52,7 @@ __all__ = [
     "dtype_str_to_val",
 ]
 
-TOSA_VERSION = list(STAMPS[DRAFT])
+TOSA_VERSION = list(VERSION_NUMBERS[DRAFT])
 
 
 def _numbers(name: str) -> Any:
@@ -141,18 +142,18 @@ class TosaSerializerBasicBlock(_blocks.TosaSerializerBasicBlock):
 class TosaSerializerRegion(_regions.TosaSerializerRegion):
     _Block = TosaSerializerBasicBlock
 
-    def _follow(self, previous: _regions.TosaSerializerRegion) -> None:
+    def _share_state_with(self, previous: _regions.TosaSerializerRegion) -> None:
         self._spool = previous._spool
 
-    def _fresh(self, prefix: str) -> str:
+    def _new_name(self, prefix: str) -> str:
         self._counters["const"] = self._counters.setdefault("input", itertools.count())
-        return super()._fresh(prefix)
+        return super()._new_name(prefix)
 
     def _make(self, name: str, shape: Iterable[int], dtype: int) -> TosaSerializerTensor:
         return TosaSerializerTensor(name, shape, dtype)
 
 
-class TosaSerializer(_serializer.Recorder):
+class TosaSerializer(_serializer.SerializerBase):
     """Opens the region and the block `main`."""
 
     _Region = TosaSerializerRegion
@@ -201,10 +202,10 @@ class TosaSerializer(_serializer.Recorder):
                 name: Data.of(value) if isinstance(value, bytes) else value
                 for name, value in op["attribute"].items()
             }
-        reading = read_document(Table(regions=regions), MID_2024, origins, None)
+        imported = read_document(Table(regions=regions), MID_2024, report, None)
         if self.expectedFailure or self.expectedReturnCode:
-            # Only this step: the others for old graphs would mend the sizes that make it fail.
-            upgrade(reading.graph, report)
-            reading = reading._replace(is_current=True)
-        prepare(reading, Options(validate=False), report)
-        return reading.graph
+            # Only this step: the others for old graphs would correct the sizes that make it fail.
+            upgrade(imported.graph, report)
+            imported = imported._replace(is_current=True)
+        prepare(Translation(imported, Options(validate=False), report, Progress()))
+        return imported.graph

@@ -1,1 +1,1 @@
-"""Generates tests for TOSA back ends. Its public face is the command, tosa-testgen."""
+"""Generates tests for TOSA back ends. Only the command, tosa-testgen, is public."""

@@ -2,24 +2,31 @@
 
 from __future__ import annotations
 
-import contextlib
 import io
 import os
+import re
 
-from ..description import array_files, description
-from ..errors import Report
-from ..flatbuffer.binary_writer import write_binary
-from ..mlir.printer import Style, print_mlir
-from ..npy import npy
+from ..formats.description import array_files, description
+from ..formats.flatbuffer.binary_writer import write_binary
+from ..formats.mlir.printer import Style, print_mlir
+from ..formats.npy import npy
+from ..ir.graph import Graph
+from ..ir.packing import Array
 from ..passes.naming import name_everything
-from ..progress import Progress
+from ..support.diagnostics import Report
+from ..support.progress import Progress
 from .cases import OperatorCase
 from .graphs import GraphCase
+from .structure import IDENTITY_PLUGIN
 
 Case = OperatorCase | GraphCase
 
+_OWN_FILE = re.compile(r"desc\.json|test\.(tosa|mlir)|(in|out)\d+\.npy")
 
-def contents(case: Case, seed: int, with_mlir: bool) -> dict[str, bytes]:
+
+def contents(
+    case: Case, seed: int, with_mlir: bool, with_outputs: bool = False
+) -> dict[str, bytes]:
     """By file name. desc.json is last, so that a folder that has one is complete."""
     graph, arrays = case.make(seed)
     # The builder has checked each operator and closed the regions; the other passes would only
@@ -30,6 +37,9 @@ def contents(case: Case, seed: int, with_mlir: bool) -> dict[str, bytes]:
         file: npy(tensor.dtype, array)
         for (_, file), tensor, array in zip(inputs, graph.inputs, arrays, strict=True)
     }
+    if with_outputs and not case.fault:
+        results = zip(outputs, graph.outputs, _expected(graph, arrays), strict=True)
+        files |= {file: npy(tensor.dtype, array) for (_, file), tensor, array in results}
     write_binary(graph, binary := io.BytesIO(), Report(), Progress())
     files["test.tosa"] = binary.getvalue()
     if with_mlir:
@@ -41,14 +51,21 @@ def contents(case: Case, seed: int, with_mlir: bool) -> dict[str, bytes]:
     return files | {"desc.json": description("test.tosa", inputs, outputs, **verdict).encode()}
 
 
-def write_test(root: str, seed: int, with_mlir: bool, case: Case) -> None:
-    folder, files = os.path.join(root, case.name), contents(case, seed, with_mlir)
+def _expected(graph: Graph, inputs: list[Array]) -> list[Array]:
+    from ..interpreter import Interpreter
+
+    return Interpreter(graph, custom={".".join(IDENTITY_PLUGIN): lambda array: array}).run(inputs)
+
+
+def write_test(
+    root: str, seed: int, with_mlir: bool, case: Case, *, with_outputs: bool = False
+) -> None:
+    folder, files = os.path.join(root, case.name), contents(case, seed, with_mlir, with_outputs)
     try:
         os.makedirs(folder)
     except FileExistsError:  # from an earlier run, perhaps with another seed
-        for stale in ("desc.json", "test.mlir"):
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(os.path.join(folder, stale))
+        for stale in sorted(filter(_OWN_FILE.fullmatch, os.listdir(folder))):  # desc.json first
+            os.unlink(os.path.join(folder, stale))
     for name, content in files.items():
         with open(os.path.join(folder, name), "wb") as file:
             file.write(content)

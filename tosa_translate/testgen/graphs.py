@@ -1,4 +1,4 @@
-"""Random graphs: the operators' recipes, applied to one another's results."""
+"""Random graphs: the operators' generators, applied to one another's results."""
 
 from __future__ import annotations
 
@@ -6,38 +6,29 @@ from collections.abc import Collection
 from functools import cache
 from typing import NamedTuple
 
-from ..dtypes import BF16, BOOL, F16, F32, I8, I16, I32, DType
-from ..graph import Graph, Shape, Tensor
-from ..ops import arithmetic_rules as rules
-from ..ops.targets import PRO_FP, PRO_INT
-from ..packing import Array
-from . import recipes, structure
-from .draw import Call, Domain, Draw
-from .recipes import RECIPES, Offer
-from .subject import shape_of
+from ..ir.dtypes import BF16, BOOL, F16, F32, I8, I16, I32, DType
+from ..ir.graph import Graph, Shape, Tensor
+from ..ir.packing import Array
+from ..ir.targets import PRO_FP, PRO_INT
+from . import structure
+from .generators import GENERATORS, Capabilities, combinations, ranks
+from .mutator import shape_of
+from .sampler import Call, Domain, Sampler
 
 _MOST_ELEMENTS = 1024  # of a tensor that is used again
 _MOST_NESTING = 2
-_KEEPS_SHAPE = (
-    rules.same,
-    rules.broadcast,
-    rules.multiply,
-    rules.clamp,
-    rules.table,
-    rules.rescale,
-)
 
 
 class _Family(NamedTuple):
-    offer: Offer
+    capabilities: Capabilities
     input_types: tuple[DType, ...]
     counter_type: DType
 
 
 _FAMILIES = {
-    "int": _Family(Offer([PRO_INT], ()), (I8, I8, I16, I32), I32),
-    "fp": _Family(Offer([PRO_FP], ()), (F32, F16), F32),
-    "mixed": _Family(Offer(), (I8, I16, I32, F16, BF16, F32), I32),
+    "int": _Family(Capabilities([PRO_INT], ()), (I8, I8, I16, I32), I32),
+    "fp": _Family(Capabilities([PRO_FP], ()), (F32, F16), F32),
+    "mixed": _Family(Capabilities(), (I8, I16, I32, F16, BF16, F32), I32),
 }
 
 
@@ -52,8 +43,8 @@ class GraphCase(NamedTuple):
 
     def make(self, seed: int) -> tuple[Graph, list[Array]]:
         """The graph, and the data of its inputs."""
-        draw = _GraphDraw(seed, self.name, self.family)
-        return draw.graph(), draw.arrays
+        sampler = _GraphSampler(seed, self.name, self.family)
+        return sampler.graph(), sampler.arrays
 
 
 def graph_cases(count: int, profiles: Collection[str] | None) -> list[GraphCase]:
@@ -61,7 +52,8 @@ def graph_cases(count: int, profiles: Collection[str] | None) -> list[GraphCase]
     families = [
         name
         for name, family in _FAMILIES.items()
-        if profiles is None or set(family.offer.profiles or (PRO_INT, PRO_FP)) <= set(profiles)
+        if profiles is None
+        or set(family.capabilities.profiles or (PRO_INT, PRO_FP)) <= set(profiles)
     ]
     return [GraphCase(families[i % len(families)], i // len(families)) for i in range(count)]
 
@@ -75,27 +67,27 @@ def _cannot_confine(family: str, dtype: DType) -> bool:
 def _calls(family: str, dtype: DType, rank: int, keeping_type: bool) -> list[list[Call]]:
     """For each operator that can follow such a tensor, its uses. They have no shape yet."""
     found = []
-    for kind, recipe in RECIPES.items():
-        if not (kind.columns and kind.inputs and kind.outputs and rank in recipes.ranks(kind)):
+    for kind, generator in GENERATORS.items():
+        if not (kind.columns and kind.inputs and kind.outputs and rank in ranks(kind)):
             continue
         calls = [
             Call(kind, types, (), variant)
-            for types in recipes.combinations(kind)
-            for variant in recipe.variants
+            for types in combinations(kind)
+            for variant in generator.variants
             if types[0] is dtype and not variant.endswith("_nan")  # NaN would swamp the outputs
         ]
         if _cannot_confine(family, dtype) and kind != "cast":
             continue
         if keeping_type:
-            keeps = kind.rule in _KEEPS_SHAPE and kind.outputs[0].element.isupper()
+            keeps = kind.traits.elementwise and kind != "cast" and kind.outputs[0].element.isupper()
             calls = [call for call in calls if keeps and call.types[-1] is dtype]
-        if calls := list(filter(_FAMILIES[family].offer.covers, calls)):
+        if calls := list(filter(_FAMILIES[family].capabilities.supports, calls)):
             # Few tensors have the rank for a convolution, so those that do should often get one.
-            found += [calls] * (4 if len(recipes.ranks(kind)) == 1 else 1)
+            found += [calls] * (4 if len(ranks(kind)) == 1 else 1)
     return found
 
 
-class _GraphDraw(Draw):
+class _GraphSampler(Sampler):
     """Here an operand is an earlier result, where there is one of its type and shape."""
 
     def __init__(self, seed: int, name: str, family: str) -> None:
@@ -120,8 +112,8 @@ class _GraphDraw(Draw):
 
     def operand(self, dtype: DType, shape: Shape, domain: Domain | None = None) -> Tensor:
         fitting = [tensor for tensor in self.visible if tensor.type == (dtype, shape)]
-        binding = domain if domain and domain.binding else None
-        if binding and _cannot_confine(self.family, dtype):
+        required = domain if domain and domain.required else None
+        if required and _cannot_confine(self.family, dtype):
             return super().operand(dtype, shape, domain)
         if self.next and self.next.type == (dtype, shape):
             tensor, self.next = self.next, None
@@ -130,7 +122,7 @@ class _GraphDraw(Draw):
         else:
             return (super().operand if self.coin() else self.constant)(dtype, shape, domain)
         self.used.add(tensor)
-        return self._within(tensor, binding) if binding else tensor
+        return self._within(tensor, required) if required else tensor
 
     def _within(self, tensor: Tensor, domain: Domain) -> Tensor:
         builder, dtype, (low, high, *_) = self.builder, tensor.dtype, domain
@@ -147,16 +139,16 @@ class _GraphDraw(Draw):
 
     def _step(self, tensor: Tensor, *, keeping_type: bool) -> tuple[Tensor, ...]:
         """One operator on `tensor`. With `keeping_type`, its last result is like `tensor`."""
-        dtype, shape, luck = tensor.dtype, shape_of(tensor), self.random.random()
+        dtype, shape, choice = tensor.dtype, shape_of(tensor), self.random.random()
         can_nest = self.depth < _MOST_NESTING and _calls(self.family, dtype, len(shape), True)
         results: tuple[Tensor, ...]
-        if can_nest and luck < 0.14:
+        if can_nest and choice < 0.14:
             self.used.add(tensor)
-            results = self._branch(tensor) if luck < 0.07 else self._loop(tensor)
+            results = self._branch(tensor) if choice < 0.07 else self._loop(tensor)
         else:
             call = self._call(dtype, shape, keeping_type)
             self.next = tensor
-            results = RECIPES[call.kind].make(self, call)
+            results = GENERATORS[call.kind].make(self, call)
             self.next = None
         self.visible += [result for result in results if self._can_continue(result)]
         return results
@@ -171,7 +163,9 @@ class _GraphDraw(Draw):
             calls = self.random.choice(_calls(self.family, dtype, len(shape), keeping_type))
             call = self.random.choice(calls)._replace(shape=shape)
             # A broadcast may shrink both operands, and then the region's work would be unused.
-            if RECIPES[call.kind].suits(call) and not (self.depth and call.variant == "broadcast"):
+            if GENERATORS[call.kind].accepts(call) and not (
+                self.depth and call.variant == "broadcast"
+            ):
                 return call
 
     def _chain(self, tensor: Tensor) -> Tensor:

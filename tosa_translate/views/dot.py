@@ -5,11 +5,11 @@ from __future__ import annotations
 import itertools
 from typing import BinaryIO
 
-from .. import nesting
-from ..dtypes import SHAPE
-from ..errors import brief
-from ..graph import Block, Graph, Operator, Tensor, numbers
-from ..ops.facts import spell
+from ..ir.dtypes import SHAPE
+from ..ir.graph import Block, Graph, Operator, Tensor, numbers
+from ..ops.context import spell
+from ..support import nesting
+from ..support.diagnostics import brief
 
 
 def _label(*lines: str) -> str:
@@ -49,7 +49,7 @@ def write_dot(graph: Graph, out: BinaryIO) -> None:
         nodes.update(dict.fromkeys(outputs, name))
         return name
 
-    def draw(block: Block, ends: list[str]) -> nesting.Task:
+    def draw(block: Block, output_nodes: list[str]) -> nesting.Task:
         for tensor in block.inputs:
             node(f"{_label(tensor.name or '')}, shape=ellipse", [], [tensor])
         for op in block.operators:
@@ -64,7 +64,7 @@ def write_dot(graph: Graph, out: BinaryIO) -> None:
                 lines.extend(f"{end} -> {name} [style=dashed];" for end in inner)
         for tensor in block.outputs:
             label = _label(tensor.name or "", *([_constant(tensor)] if tensor.is_constant else []))
-            ends.append(node(f"{label}, shape=ellipse", [tensor], []))
+            output_nodes.append(node(f"{label}, shape=ellipse", [tensor], []))
 
     nesting.run(draw(graph.main, []))
     out.write("\n".join([*lines, "}\n"]).encode())

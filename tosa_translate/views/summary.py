@@ -6,17 +6,17 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from ..errors import brief
-from ..graph import Graph, Tensor
-from ..ops.facts import spell
-from ..ops.targets import Needs
+from ..ir.graph import Graph, Tensor
+from ..ir.targets import Needs
+from ..ops.context import spell
+from ..support.diagnostics import brief
 
 
 def needs_text(needs: Needs) -> str:
     return (
         f"version: {needs.version}\nprofiles: {', '.join(needs.profiles)}\n"
         f"extensions: {', '.join(needs.extensions) or 'none'}\nlevel: {needs.level}\n"
-    )
+    ) + "".join(f"no target has this graph: {reason}\n" for reason in needs.unsupported)
 
 
 def _described(tensor: Tensor) -> dict[str, Any]:
@@ -26,6 +26,8 @@ def _described(tensor: Tensor) -> dict[str, Any]:
 
 def summarise(graph: Graph, needs: Needs, version: str) -> dict[str, Any]:
     """`version` is the input's own. docs/commands.md lists the keys."""
+    from ..passes.consumers import verdicts  # `--check` needs only `needs_text`
+
     constants = [t for op in graph.walk() for t in op.outputs] + list(graph.variables.values())
     weights: Counter[str] = Counter()
     for tensor in constants:
@@ -43,6 +45,10 @@ def summarise(graph: Graph, needs: Needs, version: str) -> dict[str, Any]:
         "operators": dict(sorted(operators.items(), key=lambda item: (-item[1], item[0]))),
         "weight_bytes": dict(weights.most_common()),
         "needs": needs._asdict(),
+        "consumers": {
+            name: {"takes": reason is None, "reason": reason}
+            for name, reason in verdicts(graph, needs).items()
+        },
     }
 
 
@@ -63,4 +69,8 @@ def summary_text(summary: Mapping[str, Any]) -> str:
         "needs:",
         *(f"  {line}" for line in needs_text(Needs(**summary["needs"])).splitlines()),
     ]
+    verdicts = summary["consumers"]
+    takers = [name for name, verdict in verdicts.items() if verdict["takes"]]
+    lines.append(f"consumers that take it as it is: {', '.join(takers) or 'none'}")
+    lines += [f"  not {name}: {v['reason']}" for name, v in verdicts.items() if not v["takes"]]
     return "\n".join(lines) + "\n"

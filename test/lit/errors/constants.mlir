@@ -21,8 +21,8 @@ func.func @lengths() -> (!t, !t, !t, !t, !t, !t, !t, !t, !t, !t, tensor<4xi1>) {
   %7 = tosa.const values(dense<256> : !t) : () -> !t
   // expected-error @+1 {{tosa.const:}}
   %8 = "tosa.const"() : () -> !t
-  // expected-error @+1 {{tosa.const:}}
-  %9 = tosa.const values(sparse<[[0]], [1]> : !t) : () -> !t
+  // expected-error @+1 {{its index 2 is outside a size of 2}}
+  %9 = tosa.const values(sparse<[[2]], [1]> : !t) : () -> !t
   // expected-error @+1 {{"0x01" is all true from LLVM 23 on, and one true up to LLVM 22}}
   %10 = tosa.const values(dense<"0x01"> : tensor<4xi1>) : () -> tensor<4xi1>
   return %0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10 : !t, !t, !t, !t, !t, !t, !t, !t, !t, !t, tensor<4xi1>

@@ -9,8 +9,8 @@
 // CHECK-NEXT: "_minor": 11,
 // CHECK: "_modifier": ""
 // CHECK: "features": 4
-func.func @main(%x: tensor<2xi8>) -> tensor<2xf32> {
-  %0 = tosa.cast %x input_unsigned(true) : (tensor<2xi8>) -> tensor<2xf32>
+func.func @main(%x: tensor<2xi32>) -> tensor<2xf32> {
+  %0 = tosa.cast %x input_unsigned(true) : (tensor<2xi32>) -> tensor<2xf32>
   return %0 : tensor<2xf32>
 }
 

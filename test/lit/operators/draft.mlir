@@ -12,7 +12,7 @@
 !scale4 = tensor<1x4x4x1xf8E8M0FNU>
 !scaled = tensor<1x4x32x!tosa.block_scaled<BLOCK_SHAPE_32:f8E8M0FNU:f8E4M3FN>>
 // CHECK: version 1.1.0 draft
-func.func @main(%x: !x, %m: tensor<1x4x32xf32>, %at: tensor<1x2xi32>, %c: tensor<2xi8>) -> tensor<1x4x4xi32> {
+func.func @main(%x: !x, %m: tensor<1x4x32xf32>, %at: tensor<1x2xi32>, %c: tensor<2xi32>) -> tensor<1x4x4xi32> {
   // CHECK: ARGMIN(TosaInput_0) axis=3 nan_mode=IGNORE -> TosaOutput_0
   %0 = tosa.argmin %x axis(3) nan_mode<IGNORE> : (!x) -> tensor<1x4x4xi32>
   %z = tosa.const values(dense<0.0> : !z) : () -> !z
@@ -30,7 +30,7 @@ func.func @main(%x: !x, %m: tensor<1x4x32xf32>, %at: tensor<1x2xi32>, %c: tensor
   %rows = tosa.const values(dense<2> : tensor<1xi32>) : () -> tensor<1xi32>
   %4 = tosa.row_gather %m, %at, %rows : (tensor<1x4x32xf32>, tensor<1x2xi32>, tensor<1xi32>) -> tensor<1x4x32xf32>
   // CHECK-NEXT: CAST(TosaInput_3) input_unsigned=True ->
-  %5 = tosa.cast %c input_unsigned(true) : (tensor<2xi8>) -> tensor<2xi32>
+  %5 = tosa.cast %c input_unsigned(true) : (tensor<2xi32>) -> tensor<2xf32>
   // CHECK-NEXT: CAST(TosaInput_1) -> {{.*}}: FP8E4M3[1, 4, 32] scaled by FP8UE8M0
   %6 = tosa.cast %m : (tensor<1x4x32xf32>) -> !scaled
   // CHECK-NEXT: CAST_TO_BLOCK_SCALED(TosaInput_1) block_size=BLOCK_SIZE_32 -> [[D:.*]]: FP4E2M1[1, 4, 32], [[S:.*]]: FP8UE8M0[1, 4, 1]

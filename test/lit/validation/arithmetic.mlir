@@ -65,17 +65,19 @@ func.func @empty(%x: tensor<0x2xf32>) {
 
 !c = tensor<3xi8>
 !z = tensor<1xi8>
+!m = tensor<1xi32>
 #one = array<i32: 1>
 #shift = array<i8: 30>
-func.func @rescale(%c: !c, %i: tensor<3xi32>, %w: tensor<3xi48>, %z: !z) {
+func.func @rescale(%c: !c, %i: tensor<3xi32>, %w: tensor<3xi48>, %z: !z, %m: !m) {
+  %one = arith.constant dense<1> : !m
   // expected-error @+1 {{an i48 input needs scale32 = false}}
   %0 = tosa.rescale %w {multiplier = #one, shift = #shift, scale32 = true, double_round = false, per_channel = false} : (tensor<3xi48>) -> !c
   // expected-error @+1 {{input and output cannot both be unsigned}}
-  %1 = tosa.rescale %c {multiplier = #one, shift = #shift, scale32 = true, double_round = false, per_channel = false, input_unsigned = true, output_unsigned = true} : (!c) -> !c
+  %1 = tosa.rescale %c, %m, %z, %z, %z {scale32 = true, rounding_mode = "SINGLE_ROUND", per_channel = false, input_unsigned = true, output_unsigned = true} : (!c, !m, !z, !z, !z) -> !c
   // expected-error @+1 {{unsigned needs i8 or i16 on both sides}}
-  %2 = tosa.rescale %i {multiplier = #one, shift = #shift, scale32 = true, double_round = false, per_channel = false, output_unsigned = true} : (tensor<3xi32>) -> !c
+  %2 = tosa.rescale %i, %m, %z, %m, %z {scale32 = true, rounding_mode = "SINGLE_ROUND", per_channel = false, output_unsigned = true} : (tensor<3xi32>, !m, !z, !m, !z) -> !c
   // expected-error @+1 {{input_zp must be 0}}
-  %3 = tosa.rescale %i {input_zp = 1 : i32, multiplier = #one, shift = #shift, scale32 = true, double_round = false, per_channel = false} : (tensor<3xi32>) -> !c
+  %3 = tosa.rescale %i, %m, %z, %one, %z {scale32 = true, rounding_mode = "SINGLE_ROUND", per_channel = false} : (tensor<3xi32>, !m, !z, !m, !z) -> !c
   // expected-error @+1 {{one for each channel; they have 2, not 3}}
   %4 = tosa.rescale %c {multiplier = array<i32: 1, 1>, shift = array<i8: 30, 30>, scale32 = true, double_round = false, per_channel = true} : (!c) -> !c
   // expected-error @+1 {{multiplier must be i32 with scale32, else i16}}

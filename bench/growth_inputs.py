@@ -1,0 +1,57 @@
+"""Writes an input of bench/growth.py, in a process of its own so that the timer stays small.
+
+usage: growth_inputs.py KIND SIZE FILE
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+from inputs import heavy_graph
+from optimizer_inputs import residual_network
+
+RANDOM = np.random.default_rng(0)
+
+
+def narrow_sums(path, count):
+    """TOSA has no i8 addition, so each needs --legalize."""
+    row = "tensor<16xi8>"
+    with open(path, "w") as out:
+        out.write(f"func.func @main(%0: {row}) -> {row} {{\n")
+        for n in range(count):
+            out.write(f"  %{n + 1} = tosa.add %{n}, %0 : ({row}, {row}) -> {row}\n")
+        out.write(f"  return %{count} : {row}\n}}\n")
+
+
+def dense_network(path, megabytes):
+    """Its weights keep the size of the values from layer to layer."""
+    heavy_graph(path, megabytes, lambda n: np.float32(RANDOM.normal(0, 0.0316, n // 4)).tobytes())
+
+
+def onnx_network(path, count):
+    import onnx
+
+    layers = (f"p{n} = MatMul(x{n}, w)\n x{n + 1} = Tanh(p{n})\n" for n in range(count // 2))
+    text = f"""<ir_version: 9, opset_import: ["": 17]>
+        network (float[1, 2] x0) => (float[1, 2] x{count // 2}) <float[2, 2] w = {{1, 2, 3, 4}}> {{
+            {"".join(layers)}
+        }}"""
+    onnx.save(onnx.parser.parse_model(text), path)
+
+
+def samples(*shape):
+    return lambda path, count: np.savez(path, in0=np.float32(RANDOM.normal(size=(count, *shape))))
+
+
+WRITERS = {
+    "residual": residual_network,
+    "narrow": narrow_sums,
+    "dense": dense_network,
+    "onnx": onnx_network,
+    "images": samples(1, 2, 4, 4),
+    "rows": samples(1, 1, 1000),
+}
+
+if __name__ == "__main__":
+    kind, size, file = sys.argv[1:]
+    WRITERS[kind](Path(file), int(size))

@@ -1,0 +1,125 @@
+"""Random graphs go through every combination of the stages that rewrite.
+
+The reference model judges each file. An exact stage keeps the plain translation's outputs, and
+quantizing stays near them. A stage may refuse a graph, but never with a traceback.
+
+TOSA_TRANSLATE_COMBINATIONS=N tries N graphs of each kind, each in every combination.
+"""
+
+import itertools
+import os
+import random
+
+import comparing
+import judge
+import needs
+import numpy as np
+import pytest
+import stage_graphs
+
+from tosa_translate import TranslationError, load, translate
+from tosa_translate.ir.graph import copy_graph
+from tosa_translate.options import CONSUMERS
+
+pytestmark = [needs.arm, pytest.mark.filterwarnings("ignore")]
+
+STAGES = "legalize", "cut", "optimize", "consumer", "quantize"
+COMBINATIONS = [c for n in range(len(STAGES)) for c in itertools.combinations(STAGES, n + 1)]
+COUNT = int(os.environ.get("TOSA_TRANSLATE_COMBINATIONS", "0"))
+
+FLOAT_TOLERANCE = 0.01  # folding may round a function of a constant otherwise than the model does
+LEAST_DECIBELS = 6  # of signal over error, after quantizing
+
+
+def every_value(graph, inputs):
+    """By name, for the inputs and the results of the outermost block."""
+    graph = copy_graph(graph)
+    results = [t for op in graph.operators for t in op.outputs if not t.is_constant]
+    graph.main.outputs = list(dict.fromkeys(results + graph.outputs))
+    arrays = inputs + comparing.outputs(translate(graph), inputs)
+    return {t.name: array for t, array in zip(graph.inputs + graph.outputs, arrays, strict=True)}
+
+
+def options_for(stages, graph, chance):
+    options = {}
+    if "legalize" in stages:
+        options |= {"legalize": True, "tosa_version": chance.choice([None, "1.0"])}
+    if "cut" in stages:
+        results = [t for op in graph.operators for t in op.outputs if not t.is_constant]
+        names = [tensor.name for tensor in results if tensor.dtype != "i48"]
+        for side in (
+            chance.choice([["outputs"], ["inputs"], ["inputs", "outputs"]]) if names else ()
+        ):
+            options[side] = sorted({*chance.choices(names, k=2)})
+    if "optimize" in stages:
+        options["optimize"] = True
+    if "consumer" in stages:
+        options["consumer"] = chance.choice(CONSUMERS)
+    if "quantize" in stages:
+        options["quantize"] = chance.choice(["int8", "int16"])
+        options["integer_io"] = options.get("consumer", "").startswith("ethos")
+    return options
+
+
+def decibels(got, wanted):
+    got, wanted = got.astype(float), wanted.astype(float)
+    return 10 * np.log10((np.square(wanted).sum() + 1e-2) / (np.square(got - wanted).sum() + 1e-9))
+
+
+def ends(graph):
+    return [(tensor.name, tensor.shape) for tensor in graph.inputs + graph.outputs]
+
+
+def real(arrays, tensors, graph):
+    scales = [graph.quantization.get(tensor) for tensor in tensors]
+    pairs = zip(arrays, scales, strict=True)
+    return [q.scale * (array.astype(float) - q.zero_point) if q else array for array, q in pairs]
+
+
+def stored(arrays, tensors, graph):
+    """As the graph takes them, which may be as integers."""
+    for array, tensor in zip(arrays, tensors, strict=True):
+        if array.dtype.kind == "i" or not (q := graph.quantization.get(tensor)):
+            yield array
+        else:
+            steps = np.rint(np.nan_to_num(array.astype(float)) / q.scale) + q.zero_point
+            yield steps.clip(*tensor.dtype.range).astype(tensor.dtype.numpy)
+
+
+def fault(graph, values, options, is_network):
+    """What is wrong with the graph that these options give, or None."""
+    cut = load(graph, inputs=options.get("inputs"), outputs=options.get("outputs"))
+    inputs = [values[tensor.name] for tensor in cut.inputs]
+    wanted = [values[name] for name in options.get("outputs") or [t.name for t in graph.outputs]]
+    calibration = [tuple(inputs)] if "quantize" in options else None
+    try:
+        result = load(graph, calibration=calibration, **options)
+    except TranslationError as error:
+        if not is_network and "quantize" in options:
+            return None
+        may_refuse = options.get("consumer") not in (None, "reference-model")
+        return None if may_refuse and "does not take" in str(error) else str(error)
+    if ends(result) != ends(cut):
+        return "the inputs or outputs have changed"
+    got = judge.reference(result, list(stored(inputs, result.inputs, result)))
+    if "quantize" not in options:
+        return comparing.difference(got, wanted, FLOAT_TOLERANCE)
+    worst = min(map(decibels, real(got, result.outputs, result), wanted))
+    return f"it is off by {worst:.1f} dB" if is_network and worst < LEAST_DECIBELS else None
+
+
+@pytest.mark.parametrize("seed", range(COUNT or 4))
+@pytest.mark.parametrize("make", stage_graphs.KINDS)
+def test_stages_keep_the_numbers(make, seed):
+    graph, inputs = make(seed)
+    values, chance, faults = (
+        every_value(graph, inputs),
+        random.Random(f"{make.__name__} {seed}"),
+        [],
+    )
+    for stages in COMBINATIONS if COUNT else COMBINATIONS[seed::4]:
+        options = options_for(stages, graph, chance)
+        print(options)  # pytest shows it with a traceback
+        if found := fault(graph, values, options, make is stage_graphs.network):
+            faults.append(f"{options}: {found}")
+    assert not faults

@@ -1,0 +1,140 @@
+"""Samples, scales and desc.json: every source, and damaged files."""
+
+import io
+import json
+import os
+import pickle
+import random
+from pathlib import Path
+
+import numpy as np
+import pytest
+from running import floats, identity_model, tosa_run
+
+from tosa_translate import TranslationError, save
+from tosa_translate.formats.samples import read_samples
+
+ROUNDS = int(os.environ.get("TOSA_TRANSLATE_FUZZ_ROUNDS", "60"))
+INPUTS = identity_model("f32", (1, 3)).inputs
+STACK = floats(4, 1, 3)
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder_with_good_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save(identity_model("i8", (1, 3)), "m.tosa", desc="desc.json")
+    integers = np.int8([[[1, 2, 3]]] * 2)
+    np.savez("plain", in0=integers, out0=integers)
+    np.savez_compressed("packed", in0=integers, out0=integers)
+    np.save("in0", integers[0])
+    entries = [{"name": "x", "scale": 0.5, "zero_point": -3}]
+    Path("s.json").write_text(json.dumps({"inputs": entries, "outputs": entries}))
+
+
+@pytest.mark.parametrize(
+    ("source", "count"),
+    [
+        (STACK, 4),
+        ({"image": STACK}, 4),
+        (list(STACK), 4),
+        ([(sample,) for sample in STACK], 4),
+        (({"in0": sample} for sample in STACK), None),
+    ],
+)
+def test_sources_in_memory(source, count):
+    samples = read_samples(source, INPUTS, [["image"]])
+    assert samples.count == count
+    assert np.array_equal([array for (array,) in samples], STACK)
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ([], "no samples"),
+        (3, "expected files, arrays or an iterable"),
+        ([STACK[0], STACK[0, 0]], r"sample 1 has the shape \[3\]"),
+        (["plain.npz", "packed.npz"], "cannot go with other files"),
+        (["in0.npy", "in0.npy"], "2 arrays are given, and the model takes 1"),
+    ],
+)
+def test_bad_sources(source, message):
+    with pytest.raises(TranslationError, match=message):
+        list(read_samples(source, INPUTS))
+
+
+def test_a_header_that_claims_too_much_and_a_pickle():
+    fields = {"descr": "|i1", "fortran_order": False, "shape": (1 << 50, 1, 3)}
+    np.lib.format.write_array_header_1_0(header := io.BytesIO(), fields)
+    for content, message in (header.getvalue(), "cut short"), (pickle.dumps(STACK), "a pickle"):
+        Path("bad.npy").write_bytes(content)
+        status, _, err = tosa_run("m.tosa", "bad.npy")
+        assert status == 2 and message in err
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_an_array_past_the_limit_is_not_read():
+    save(identity_model("i8", (-1, -1)), "any.tosa")
+    np.lib.format.open_memmap("huge.npy", "w+", np.int8, (1 << 17, 1 << 16))  # a sparse file
+    status, _, err = tosa_run("any.tosa", "huge.npy")
+    assert status == 2 and "past the limit of 4 GiB" in err
+
+
+COMMANDS = {
+    "plain.npz": "m.tosa plain.npz",
+    "packed.npz": "m.tosa packed.npz",
+    "in0.npy": "m.tosa in0.npy",
+    "s.json": "m.tosa --random --scales s.json",
+    "desc.json": "--test_desc desc.json",
+}
+WORDS = [
+    b"null",
+    b"[]",
+    b"{}",
+    b"-1",
+    b"1e999",
+    b"NaN",
+    b"true",
+    b'""',
+    b"9" * 30,
+    b"\\u0000",
+    b"O",
+]
+
+
+def damaged(content, generator):
+    at = generator.randrange(len(content))
+    end = generator.choice([at, at + 1, at + 1, at + 4, len(content)])
+    return content[:at] + generator.choice([generator.randbytes(1)] * 9 + WORDS) + content[end:]
+
+
+@pytest.mark.parametrize("file", COMMANDS)
+def test_a_damaged_file_gets_a_message(file):
+    good, generator, refused = Path(file).read_bytes(), random.Random(file), 0
+    assert tosa_run(*COMMANDS[file].split()).status == 0
+    for _ in range(ROUNDS):
+        Path(file).write_bytes(damaged(good, generator))
+        status, _, err = tosa_run(*COMMANDS[file].split())
+        assert (status == 2) == (": error: " in err) and len(err) < 1000
+        refused += status == 2
+    assert refused > ROUNDS / 3
+
+
+@pytest.mark.parametrize("value", ["x", "", None, [], [[]], [7], {}, -1, 1e99, 0.5, True, 10**400])
+def test_any_json_value_in_any_field(value):
+    for file in "s.json", "desc.json":
+        good = json.loads(Path(file).read_text())
+        edits = [good | {key: value} for key in good]
+        for key in good["inputs"][0] if "inputs" in good else ():
+            edits.append(good | {"inputs": [good["inputs"][0] | {key: value}]})
+        for edited in edits:
+            Path(file).write_text(json.dumps(edited))
+            status, _, err = tosa_run(*COMMANDS[file].split())
+            assert (status, ": error: " in err) in ((0, False), (2, True))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_json_as_windows_saves_it(encoding):
+    command = COMMANDS["s.json"].split()
+    expected, fields = tosa_run(*command), json.loads(Path("s.json").read_text())
+    Path("s.json").write_text(json.dumps(fields, indent=1), encoding, newline="\r\n")
+    assert tosa_run(*command) == expected

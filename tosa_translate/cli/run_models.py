@@ -1,0 +1,117 @@
+"""Loads the models that a command line of tosa-run names."""
+
+from __future__ import annotations
+
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from .. import interpreter, pipeline
+from ..formats.ports import Port
+from ..formats.scales import read_scales
+from ..ir.targets import LEVELS
+from ..options import Options
+from ..passes.conform import all_types
+from ..passes.validate import validate
+from ..pipeline import Model
+from ..running.difference import Tolerance
+from ..running.session import Session
+from ..support.diagnostics import Diagnostic, Place, Report, TranslationError, failure
+from ..support.progress import Progress
+from ..support.source import Source
+from .command import options_from
+
+if TYPE_CHECKING:
+    from ..running.against import Comparison
+
+_LOSSY = ("narrow_f64", "narrow_i64", "expand_pow")
+_FOR_READING = (
+    *("function", "input_shapes", "ignore_attributes", "legalize", "validate", "retain_names"),
+    *("inputs", "outputs", *_LOSSY),
+)
+"""The options that apply to the second model too."""
+
+
+class Models:
+    def __init__(self, args: Namespace) -> None:
+        self.args, self.options, self.progress = args, options_from(args), Progress()
+        self.diagnostics: list[Diagnostic] = []
+        self._is_past_level = False
+
+    def session(self) -> Session:
+        session = self._session(self._load(self._open(self.args.model), self.options))
+        if self.args.scales:
+            session.use_scales(read_scales(self.args.scales, session.graph))
+        return session
+
+    def described(self, path: str) -> Session:
+        """For the reference model, a graph past the level is unpredictable, but for its rank."""
+        model = self._load(Source.open(path), self.options)
+        report = Report()
+        report.origins = model.graph.origins
+        level = "none" if self.args.tosa_level == "NONE" else "8K"
+        if model.needs.level != "8K" or model.needs.unsupported:
+            validate(model.graph, report, model.options._replace(level=level).target())
+            ranks = (len(type.shape or ()) for type in all_types(model.graph))
+            self._is_past_level = report.has_errors and max(ranks) <= LEVELS["8K"]["MAX_RANK"]
+            report.stop_on_errors()
+        return self._session(model)
+
+    def is_unpredictable(self, error: TranslationError) -> bool:
+        return self._is_past_level or interpreter.is_unpredictable(error)
+
+    def comparison(self, tolerance: Tolerance) -> Comparison:
+        """If the second model is the first one's own file, it is run without the lossy flags."""
+        from ..running.against import Comparison
+
+        first = self._open(self.args.model)
+        is_same = os.path.realpath(self.args.model) == os.path.realpath(self.args.against)
+        second = first if is_same else self._open(self.args.against)
+        kept = [name for name in _FOR_READING if not (is_same and name in _LOSSY)]
+        plain = Options(**{name: getattr(self.options, name) for name in kept})
+        plain = plain._replace(legalize=pipeline.check_options(self.options).legalize)
+        model = self._session(self._load_wide(first, self.options))
+        other = self._session(self._load_wide(second, plain))
+        if self.args.scales:
+            for session in [s for s in (model, other) if _has_narrow_ends(s)] or [model]:
+                session.use_scales(read_scales(self.args.scales, session.graph))
+        return Comparison(model, other, tolerance, same_source=is_same)
+
+    def warn_of_estimates(self, ports: Sequence[Port]) -> None:
+        for port in ports:
+            message = f"input {port} has no known scale, so the samples' range was taken for it"
+            help = "the ratios may be too low; give the model's own scales with --scales FILE"
+            self.diagnostics.append(Diagnostic("warning", message, "tosa-run", help=help))
+
+    def _session(self, model: Model) -> Session:
+        return Session(model, max_iterations=self.args.max_iterations)
+
+    def _open(self, path: str) -> Source:
+        if path != "-":
+            return Source.open(path)
+        if sys.stdin.isatty():
+            raise failure(Place("<stdin>"), "it is a terminal", "name the model's file")
+        return Source.read("<stdin>", sys.stdin.buffer)
+
+    def _load(self, source: Source, options: Options, *, keep_f64: bool = False) -> Model:
+        model = pipeline.load(source, options, report := Report(), self.progress, keep_f64=keep_f64)
+        self.diagnostics += report.diagnostics
+        return model
+
+    def _load_wide(self, source: Source, options: Options) -> Model:
+        """A model that is valid TOSA but for its f64 and i64 is computed in those types."""
+        try:
+            return self._load(source, options)
+        except TranslationError:
+            if options.optimize or options.quantize or options.consumer or options.fast_math:
+                raise
+            narrowed = options._replace(narrow_f64=True, narrow_i64=True)
+            pipeline.load(source, narrowed, Report(), self.progress)
+            return self._load(source, options._replace(validate=False), keep_f64=True)
+
+
+def _has_narrow_ends(session: Session) -> bool:
+    ports = session.inputs + session.outputs
+    return any(port.dtype.category == "int" and port.dtype.bits <= 16 for port in ports)

@@ -1,0 +1,1 @@
+"""Readers and writers. No format imports the internals of another."""

@@ -1,0 +1,158 @@
+"""Arrays in .npy and .npz files. They are read row by row, and never unpickled."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+import warnings
+import zipfile
+from collections.abc import Iterator, Mapping
+from typing import IO, Any, Protocol
+
+import numpy as np
+
+from ..interpreter import MAX_TENSOR_BYTES
+from ..ir.graph import Shape
+from ..ir.packing import Array
+from ..support.diagnostics import Place, TranslationError, brief, failure
+from ..support.output import is_special
+
+_SAVE_AGAIN = "save it again with numpy.save or numpy.savez"
+
+
+class LazyArray(Protocol):
+    """An array whose shape and type are known before its values are read."""
+
+    file: str
+    shape: Shape
+    dtype: np.dtype[Any]
+
+    def read(self) -> Array: ...
+
+    def rows(self) -> Iterator[Array]:
+        """`array[0]`, `array[1]`, ..."""
+
+
+class MemoryArray:
+    def __init__(self, value: Any, file: str) -> None:
+        try:
+            self._array = np.asarray(value)
+        except (TypeError, ValueError) as error:
+            raise failure(Place(file), f"this is no array: {brief(error)}") from None
+        self.file, self.shape, self.dtype = file, self._array.shape, self._array.dtype
+
+    def read(self) -> Array:
+        return self._array
+
+    def rows(self) -> Iterator[Array]:
+        return (self._array[index, ...] for index in range(len(self._array)))
+
+
+class FileArray:
+    """An .npy file, or the `member` of an .npz file."""
+
+    def __init__(self, file: str, member: str | None = None) -> None:
+        self.file, self._member = file, member
+        self._subject = f"the array '{brief(member.removesuffix('.npy'))}'" if member else "it"
+        with self._open():
+            pass
+
+    def read(self) -> Array:
+        with self._open() as stream:
+            if self._is_fortran:
+                return np.array(self._next(stream, self.shape[::-1]).T, order="C")
+            return self._next(stream, self.shape)
+
+    def rows(self) -> Iterator[Array]:
+        if self._is_fortran:  # a row's values lie all over the file
+            yield from MemoryArray(self.read(), self.file).rows()
+            return
+        with self._open() as stream:
+            for _ in range(self.shape[0]):
+                yield self._next(stream, self.shape[1:])
+
+    def _next(self, stream: IO[bytes], shape: Shape) -> Array:
+        if (nbytes := math.prod(shape) * self.dtype.itemsize) > MAX_TENSOR_BYTES:
+            message = f"{self._subject} is past the limit of {MAX_TENSOR_BYTES >> 30} GiB at a time"
+            raise failure(Place(self.file), message, "give smaller samples, in C order")
+        return np.frombuffer(stream.read(nbytes), self.dtype).reshape(shape)
+
+    @contextlib.contextmanager
+    def _open(self) -> Iterator[IO[bytes]]:
+        """The stream, after the header."""
+        with _reading(self.file, self._subject), contextlib.ExitStack() as opened:
+            stream: IO[bytes]
+            if self._member is None:
+                stream = opened.enter_context(open(self.file, "rb"))
+                length = os.path.getsize(self.file)
+            else:
+                archive = opened.enter_context(zipfile.ZipFile(self.file))
+                stream = opened.enter_context(archive.open(self._member))
+                length = archive.getinfo(self._member).file_size
+            self._read_header(stream, length)
+            yield stream
+
+    def _read_header(self, stream: IO[bytes], length: int) -> None:
+        npy = np.lib.format
+        is_first_version = npy.read_magic(stream)[0] == 1
+        read = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # of Python 2's spelling, or of a damaged header's
+            self.shape, self._is_fortran, self.dtype = read(stream)
+        if self.dtype.hasobject:
+            message = f"{self._subject} holds pickled Python objects, which are never loaded"
+            raise failure(Place(self.file), message, "save an array of numbers")
+        needed, left = math.prod(self.shape) * self.dtype.itemsize, length - stream.tell()
+        if needed > left or min(self.shape, default=0) < 0:
+            raise ValueError(f"the shape {list(self.shape)} does not fit its {left} bytes")
+
+
+class Archive(Mapping[str, FileArray]):
+    """The arrays of an .npz file. One that nobody asks for is not looked at."""
+
+    def __init__(self, file: str) -> None:
+        self.file = file
+        with _reading(file, "it"), zipfile.ZipFile(file) as archive:
+            self._members = {name.removesuffix(".npy"): name for name in archive.namelist()}
+
+    def __getitem__(self, key: str) -> FileArray:
+        return FileArray(self.file, self._members[key])
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._members
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._members)
+
+    def __len__(self) -> int:
+        return len(self._members)
+
+
+def open_arrays(path: str | os.PathLike[str]) -> Archive | FileArray:
+    """By content, whatever the suffix is."""
+    file = os.fspath(path)
+    if is_special(file):
+        raise failure(Place(file), "cannot read it: it is not a regular file", _SAVE_AGAIN)
+    with _reading(file, "it"), open(file, "rb") as stream:
+        head = stream.read(np.lib.format.MAGIC_LEN)
+    if head.startswith(b"PK"):
+        return Archive(file)
+    if head.startswith(np.lib.format.MAGIC_PREFIX):
+        return FileArray(file)
+    what = "a pickle, which is never loaded" if head[:1] == b"\x80" else "no .npy or .npz file"
+    raise failure(Place(file), f"this is {what}", _SAVE_AGAIN)
+
+
+@contextlib.contextmanager
+def _reading(file: str, subject: str) -> Iterator[None]:
+    """For damage, numpy, zipfile and the decompressors raise a dozen kinds of exception."""
+    try:
+        yield
+    except (TranslationError, MemoryError):
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise failure(Place(file), f"cannot read it: {error.strerror}") from None
+        message = f"{subject} is damaged or cut short: {brief(error) or type(error).__name__}"
+        raise failure(Place(file), message, _SAVE_AGAIN) from None

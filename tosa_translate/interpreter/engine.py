@@ -1,0 +1,151 @@
+"""`Interpreter`: runs a graph's blocks, step by step."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ..ir.graph import Block, Graph, Operator, Tensor
+from ..ir.packing import Array
+from ..ops.context import merge, need
+from ..ops.table import COND_IF
+from ..support import nesting
+from ..support.diagnostics import Refusal
+from .arrays import read_only
+from .checks import located
+from .control import CustomFunctions, Variables, check_array
+from .plan import Planner
+
+Observer = Callable[[Operator | None, Tensor, Array], object]
+"""Sees each input of the graph (with no operator) and each result but those of `const` operators,
+in the order of execution. It may keep the arrays, and must not change them.
+"""
+
+
+class Interpreter:
+    """Prepares a graph once, and runs it many times. The graph must not change meanwhile.
+
+    `max_iterations` bounds each execution of a loop.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        *,
+        custom: CustomFunctions | None = None,
+        max_iterations: int | None = None,
+    ) -> None:
+        self.graph, self.max_iterations = graph, max_iterations
+        self._custom, self.variables = custom or {}, Variables(graph)
+        self._planner: Planner | None = None
+
+    def reset(self) -> None:
+        """Gives the variables their initial values."""
+        self.variables.values.clear()
+
+    def run(self, inputs: Sequence[Array], observe: Observer | None = None) -> list[Array]:
+        """The outputs, as new arrays. Raises a `TranslationError` at the operator that fails."""
+        graph, observed = self.graph, observe is not None
+        arrays = self._checked(inputs)
+        if self._planner is None or self._planner.observed != observed:
+            self._planner = Planner(graph, self.variables, self._custom, observed)
+        if observe:
+            for tensor, array in zip(graph.inputs, arrays, strict=True):
+                observe(None, tensor, array)
+        with np.errstate(all="ignore"):
+            nesting.run(_Run(self._planner, observe, self.max_iterations).block(graph.main, arrays))
+        return [array.copy() for array in arrays]
+
+    def _checked(self, inputs: Sequence[Array]) -> list[Array]:
+        arrays, tensors = [read_only(np.asarray(array)) for array in inputs], self.graph.inputs
+        try:
+            need(
+                len(arrays) == len(tensors),
+                f"the graph takes {len(tensors)} inputs",
+                f"it got {len(arrays)}",
+            )
+            for index, (array, tensor) in enumerate(zip(arrays, tensors, strict=True)):
+                check_array(array, tensor, f"input {index}")
+        except Refusal as refusal:
+            raise located(self.graph, self.graph.main, refusal) from None
+        return arrays
+
+
+class _Run:
+    """One execution of a graph. Its methods replace the arguments in `arrays` by the results."""
+
+    def __init__(
+        self, planner: Planner, observe: Observer | None, max_iterations: int | None
+    ) -> None:
+        self.planner, self.observe, self.max_iterations = planner, observe, max_iterations
+        self.values: dict[Tensor, Array] = {}
+
+    def block(self, block: Block, arrays: list[Array]) -> nesting.Task:
+        (constants, steps), values, observe = self.planner.plan(block), self.values, self.observe
+        values.update(constants)
+        values.update(zip(block.inputs, arrays, strict=True))
+        value_of = values.__getitem__
+        for step in steps:
+            op, function = step.op, step.function
+            if function is None:
+                results = list(map(value_of, step.inputs))
+                yield self.branch(op, results) if op.kind is COND_IF else self.loop(op, results)
+                values.update(zip(op.outputs, results, strict=True))
+            else:
+                try:
+                    results = function(*map(value_of, step.inputs))
+                except (Refusal, MemoryError) as fault:
+                    raise located(self.planner.graph, op, fault) from None
+                if len(op.outputs) == 1:
+                    values[op.outputs[0]] = results
+                else:
+                    values.update(zip(op.outputs, results, strict=True))
+            if observe:
+                for tensor in op.outputs:
+                    observe(op, tensor, values[tensor])
+            for tensor in step.freed:
+                del values[tensor]
+        arrays[:] = [values[tensor] for tensor in block.outputs]
+
+    def branch(self, op: Operator, arrays: list[Array]) -> nesting.Task:
+        region = op.regions[0 if self._holds(op, arrays.pop(0)) else 1]
+        self._check(op, arrays, region.inputs)
+        yield self.block(region, arrays)
+        self._check(op, arrays, op.outputs)
+
+    def loop(self, op: Operator, arrays: list[Array]) -> nesting.Task:
+        condition, body = op.regions
+        iterations = 0
+        # Where all sizes are static, validation has shown that they agree.
+        dynamic = not all(tensor.type.is_static for tensor in op.inputs + body.outputs)
+        while True:
+            verdict = list(arrays)
+            if dynamic:
+                self._check(op, arrays, condition.inputs)
+            yield self.block(condition, verdict)
+            if not self._holds(op, verdict[0]):
+                break
+            if self.max_iterations is not None and iterations >= self.max_iterations:
+                message = f"it has not ended after {iterations} iterations"
+                help = "if it ends later, raise --max-iterations"
+                raise located(self.planner.graph, op, Refusal(message, help))
+            if dynamic:
+                self._check(op, arrays, body.inputs)
+            yield self.block(body, arrays)
+            iterations += 1
+        self._check(op, arrays, op.outputs)
+
+    def _holds(self, op: Operator, condition: Array) -> bool:
+        if condition.size != 1:
+            refusal = Refusal(f"the condition must be one bool; it has {condition.size}")
+            raise located(self.planner.graph, op, refusal)
+        return bool(condition.item())
+
+    def _check(self, op: Operator, arrays: list[Array], tensors: list[Tensor]) -> None:
+        """Steps rely on the static sizes that their operands declare."""
+        try:
+            for array, tensor in zip(arrays, tensors, strict=True):
+                merge(array.shape, tensor.shape, "a tensor must have its declared shape")
+        except Refusal as refusal:
+            raise located(self.planner.graph, op, refusal) from None

@@ -1,0 +1,5 @@
+"""Operators that slide a window: convolutions, pools and resize."""
+
+from . import convolution, pooling, resize
+
+__all__ = ["convolution", "pooling", "resize"]

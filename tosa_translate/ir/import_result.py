@@ -1,0 +1,32 @@
+"""`ImportResult`: what a reader hands to the passes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .graph import Graph
+
+
+class ImportResult(NamedTuple):
+    """A graph as it was read, and what else the reader found in the input."""
+
+    graph: Graph
+    input_names: Sequence[Sequence[str]]  # all that each is known by, the best first
+    output_names: Sequence[Sequence[str]]
+    is_mlir: bool = True  # else it has names and locations that scripts rely on, and keeps them
+    is_current: bool = (
+        False  # it claims to be TOSA 1.0 or later as it stands, so nothing is upgraded
+    )
+    asked_version: str | None = None
+    target_env: str | None = None  # the module's attribute, as text
+    old_shape_arithmetic: bool = False
+    function: str = "main"
+    file_version: str | None = None  # the version of the file that it came from, for a person
+
+    @staticmethod
+    def of(graph: Graph) -> "ImportResult":
+        """For a graph whose tensors carry their names."""
+        inputs, outputs = (
+            [[tensor.name] if tensor.name else [] for tensor in side]
+            for side in (graph.inputs, graph.outputs)
+        )
+        return ImportResult(graph, inputs, outputs, is_mlir=False, is_current=True)

@@ -1,0 +1,75 @@
+"""Arrays to and from the bytes of a file: row-major, little-endian, packed from the low bit up.
+
+This imports numpy, so the modules on the path of a plain translation import it on demand.
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..support.data import Buffer
+from .dtypes import I48, DType
+
+Array = NDArray[Any]
+
+
+def numpy_dtype(dtype: DType) -> np.dtype[Any]:
+    """What callers see. i4 is int8, i48 and shapes are int64, and mxint8 is its int8 code."""
+    # ml_dtypes takes longer to import than numpy, so only its own types do.
+    home = np if hasattr(np, dtype.numpy) else importlib.import_module("ml_dtypes")
+    scalar: type[np.generic] = getattr(home, dtype.numpy)
+    return np.dtype(scalar)
+
+
+def squeeze(bits: int, codes: Buffer) -> bytes:
+    """From a byte for each element to 4 or 6 bits. As i4, [1, -2, 3] gives e1 03."""
+    low = np.frombuffer(codes, np.uint8) & np.uint8((1 << bits) - 1)
+    length = (low.size * bits + 7) // 8
+    low = np.concatenate([low, np.zeros(-low.size % 4, np.uint8)])
+    if bits == 4:
+        return bytes((low[0::2] | low[1::2] << 4)[:length].data)
+    a, b, c, d = (low[i::4] for i in range(4))
+    return np.stack([a | b << 6, b >> 2 | c << 4, c >> 4 | d << 2], axis=1).tobytes()[:length]
+
+
+def spread(bits: int, packed: Buffer) -> Array:
+    """From 1, 4 or 6 bits to a byte for each element. The last few may be padding."""
+    stream = np.frombuffer(packed, np.uint8)
+    if bits == 1:
+        return np.unpackbits(stream, bitorder="little")
+    if bits == 4:
+        return np.stack([stream & 15, stream >> 4], axis=1).ravel()
+    stream = np.concatenate([stream, np.zeros(-stream.size % 3, np.uint8)])
+    a, b, c = (stream[i::3] for i in range(3))
+    codes: Array = np.stack([a, a >> 6 | b << 2, b >> 4 | c << 4, c >> 2], axis=1).ravel() & 63
+    return codes
+
+
+def pack(dtype: DType, array: Array) -> Buffer:
+    """`array` must have `numpy_dtype(dtype)`. Where the layouts agree, nothing is copied."""
+    raw = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+    if dtype.bits < 8:
+        return squeeze(dtype.bits, raw.data)
+    if dtype.bits == I48.bits:
+        return raw.reshape(-1, 8)[:, :6].tobytes()
+    return raw.data
+
+
+def unpack(dtype: DType, packed: Buffer, count: int | None = None) -> Array:
+    """A flat array of the first `count` elements, or of all."""
+    target = numpy_dtype(dtype)
+    if dtype.bits < 8:
+        array = spread(dtype.bits, packed).view(target)
+    elif dtype.bits == I48.bits:
+        wide = np.zeros((len(packed) // 6, 8), np.uint8)
+        wide[:, :6] = np.frombuffer(packed, np.uint8).reshape(-1, 6)
+        array = wide.reshape(-1).view(target)
+    else:
+        array = np.frombuffer(packed, target)
+    if dtype.element.category == "int" and (spare := 8 * target.itemsize - dtype.bits):
+        array = array << spare >> spare
+    return array[:count]

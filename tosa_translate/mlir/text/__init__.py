@@ -1,5 +1,0 @@
-"""The front door for text. Each MLIR build parses only its own era's, so this rewrites it."""
-
-from .syntax import rewrite_text
-
-__all__ = ["rewrite_text"]

@@ -1,0 +1,78 @@
+"""`Consumer`: the table that describes one tool which reads our files, and its verdict on a graph.
+
+A verdict imports no numpy and reads no weights, since `--summary` asks every consumer for one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from ...ir.graph import Graph, Operator
+from ...ir.targets import Target
+from ...ir.uses import Uses
+from ...support.diagnostics import Refusal
+
+if TYPE_CHECKING:
+    from ..rewriter import Pattern, Rewriter
+
+Constraint = Callable[[Operator, Uses], Refusal | None]
+"""Says why the consumer refuses an operator, crashes on it or gets it wrong; else gives None.
+
+A refusal with no help gets the `--outputs` that cuts the graph just before the operator.
+"""
+
+
+class Objection(NamedTuple):
+    """A refusal with its place. `op` is None for one about the whole graph or its ends."""
+
+    origin: int
+    refusal: Refusal
+    op: Operator | None = None
+
+
+GraphConstraint = Callable[[Graph, Uses], Iterable[Objection]]
+
+
+class Rewrites(NamedTuple):
+    """Exact rewrites, by operator as from `pattern_table`. They run in the order of the fields."""
+
+    faster: Sequence[Mapping[str, Sequence[Pattern]]] = ()  # under --optimize, a table at a time
+    first: Sequence[Callable[[Rewriter], None]] = ()  # on the whole graph
+    needed: Mapping[str, Sequence[Pattern]] = {}  # tried only on operators that are refused
+    last: Sequence[Callable[[Rewriter], None]] = ()  # on the whole graph, such as on its outputs
+
+
+class Consumer(NamedTuple):
+    name: str
+    tool: str  # with the version that the table was measured on
+    target: Target
+    operators: Mapping[str, Sequence[Constraint]]  # it refuses any that is not listed
+    constraints: Sequence[Constraint] = ()  # on every operator, before its own
+    graph_constraints: Sequence[GraphConstraint] = ()
+    preconditions: Sequence[GraphConstraint] = ()  # if one fails, nothing else is worth saying
+    rewrites: Callable[[], Rewrites] = Rewrites  # called on demand, so it may import numpy
+    covered: Callable[[Operator], bool] | None = None  # a graph constraint speaks for these
+
+    def refusal(self, op: Operator, uses: Uses) -> Refusal | None:
+        """The first reason why it does not take this operator."""
+        if self.covered and self.covered(op):
+            return None
+        for constraint in (*self.constraints, *self.operators.get(op.kind, ())):
+            if refusal := constraint(op, uses):
+                return refusal
+        return None if op.kind in self.operators else Refusal("it does not have this operator")
+
+    def failed_preconditions(self, graph: Graph, uses: Uses) -> list[Objection]:
+        return [objection for check in self.preconditions for objection in check(graph, uses)]
+
+    def objections(self, graph: Graph, uses: Uses) -> Iterator[Objection]:
+        """All that keeps it from taking a graph of valid TOSA as it is, its target aside."""
+        if failed := self.failed_preconditions(graph, uses):
+            yield from failed
+            return
+        for check in self.graph_constraints:
+            yield from check(graph, uses)
+        for op in graph.walk():
+            if refusal := self.refusal(op, uses):
+                yield Objection(op.origin, refusal, op)

@@ -1,0 +1,307 @@
+"""What Vela compiles wholly for each Ethos-U NPU. A .tosa file has no fallback to the CPU."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import chain, islice
+
+from ...ir.dtypes import BOOL, I8, I16, I32, I48, I64, RELEASE, DType
+from ...ir.graph import Graph, Operator, Tensor, numbers
+from ...ir.targets import PRO_INT, Target
+from ...ir.uses import Uses
+from ...support.diagnostics import Refusal
+from ..float_ends import dequantized_outputs, quantized_inputs
+from .consumer import Constraint, Consumer, Objection, Rewrites
+from .ethos_u_limits import (
+    MOST_ARGMAX_LENGTH,
+    MOST_PADDED_AVERAGE,
+    MOST_STRIDE,
+    UPSCALINGS,
+    most_transposed,
+    slice_of_another_rank,
+)
+from .remedies import static_shapes
+from .tensor_constraints import constant_parameters, ends_within_rank, known_sizes, within_rank
+
+_EXTENSIONS = frozenset(
+    ["EXT-INT4", "EXT-INT16", "EXT-DOUBLEROUND", "EXT-INEXACTROUND", "EXT-VARIABLE"]
+)
+
+
+def _users(op: Operator, uses: Uses) -> list[object]:
+    return list(uses.users.get(op.outputs[0], ()))
+
+
+# Floats
+
+
+def _has_floats(op: Operator) -> bool:
+    return any(tensor.dtype.floating for tensor in op.inputs + op.outputs)
+
+
+def _float_ends(graph: Graph, uses: Uses) -> list[Operator]:
+    conversions = [each for these in quantized_inputs(graph, uses).values() for each in these]
+    conversions += dequantized_outputs(graph, uses).values()
+    return [op for conversion in conversions for op in conversion.operators]
+
+
+def _is_mere_operand(op: Operator, uses: Uses) -> bool:
+    """A constant that only operators use, which are then refused in its place."""
+    return op.kind.traits.constant and all(isinstance(u, Operator) for u in _users(op, uses))
+
+
+def _floats_only_at_ends(graph: Graph, uses: Uses) -> Iterator[Objection]:
+    floats = [op for op in graph.walk() if _has_floats(op)]
+    if not floats:
+        return
+    ends = set(_float_ends(graph, uses))
+    inner = [op for op in floats if op not in ends and not _is_mere_operand(op, uses)]
+    if inner:
+        message = f"an NPU has no floats, and {len(inner)} of its operators compute with them"
+        help = "--quantize int8 --integer-io makes it an integer graph"
+        help += "; unless it has quantize and dequantize operators, add --calibration FILE"
+        yield Objection(inner[0].origin, Refusal(message, help))
+
+
+def _integer_ends(graph: Graph, uses: Uses) -> Iterator[Objection]:
+    if any(tensor.dtype.floating for tensor in graph.inputs + graph.outputs):
+        origins = [op.origin for op in _float_ends(graph, uses)]
+        message = "an NPU has no floats, and the graph takes or gives them"
+        help = "--integer-io removes the quantize and dequantize operators at its ends"
+        yield Objection(min(origins, default=graph.main.origin), Refusal(message, help))
+
+
+def _preconditions(graph: Graph, uses: Uses) -> list[Objection]:
+    """Float ends hide no other refusal, and are not hidden by a dynamic size."""
+    unknown = (Objection(op.origin, r, op) for op in graph.walk() if (r := known_sizes(op, uses)))
+    dynamic = list(islice(chain(static_shapes(graph, uses), unknown), 1))
+    floats = list(_floats_only_at_ends(graph, uses))
+    return dynamic + (floats or (list(_integer_ends(graph, uses)) if dynamic else []))
+
+
+# Every NPU
+
+
+def _no_i64(op: Operator, uses: Uses) -> Refusal | None:
+    if any(tensor.dtype is I64 for tensor in op.inputs + op.outputs):
+        return Refusal("it has no i64", "--narrow-i64 converts i64 to i32")
+    return None
+
+
+def _signed_input(op: Operator, uses: Uses) -> Refusal | None:
+    return Refusal("it ignores input_unsigned") if op.attributes["input_unsigned"] else None
+
+
+def _rank_3(op: Operator, uses: Uses) -> Refusal | None:
+    is_batched = all(len(tensor.shape or ()) == 3 for tensor in op.inputs[:2])
+    return None if is_batched else Refusal("it takes only operands of rank 3")
+
+
+# The U55 and the U65
+
+
+def _no_bool(op: Operator, uses: Uses) -> Refusal | None:
+    has_bool = any(tensor.dtype is BOOL for tensor in op.inputs + op.outputs)
+    return (
+        Refusal("it has no bool tensors") if has_bool and not _is_mere_operand(op, uses) else None
+    )
+
+
+def _input_of(*dtypes: DType) -> Constraint:
+    def constraint(op: Operator, uses: Uses) -> Refusal | None:
+        if (dtype := op.inputs[0].dtype) not in dtypes:
+            return Refusal(f"it takes {' and '.join(dtypes)}, and this is {dtype}")
+        return None
+
+    return constraint
+
+
+def _is_stored(tensor: Tensor, uses: Uses) -> bool:
+    while (view := uses.producer.get(tensor)) and view.kind == "reshape":
+        tensor = view.inputs[0]
+    return tensor.is_constant
+
+
+def _constant_weights(op: Operator, uses: Uses) -> Refusal | None:
+    fits = all(_is_stored(tensor, uses) for tensor in op.inputs[1:3])
+    return None if fits else Refusal("its weights and bias must be constants")
+
+
+def _i48_is_rescaled(op: Operator, uses: Uses) -> Refusal | None:
+    kinds = [user.kind if isinstance(user, Operator) else "" for user in _users(op, uses)]
+    if op.outputs[0].dtype is I48 and kinds != ["rescale"]:
+        return Refusal("an i48 result must go into one rescale, and nowhere else")
+    return None
+
+
+def _i48_is_accumulated(op: Operator, uses: Uses) -> Refusal | None:
+    producer = uses.producer.get(op.inputs[0])
+    if op.inputs[0].dtype is I48 and (not producer or producer.kind in ("const", "identity")):
+        return Refusal("an i48 input must come straight from a convolution")
+    return None
+
+
+def _small_stride(op: Operator, uses: Uses) -> Refusal | None:
+    """Vela makes an operator for each output pixel of a larger stride, where it can."""
+    attributes = op.attributes
+    is_plain = not any(attributes["pad"]) and max(attributes.get("dilation", [1])) == 1
+    if max(attributes["stride"]) <= MOST_STRIDE or (is_plain and op.kind != "depthwise_conv2d"):
+        return None
+    unless = "" if op.kind == "depthwise_conv2d" else " with padding or dilation"
+    return Refusal(f"it takes strides up to {MOST_STRIDE}{unless}")
+
+
+def _small_average(op: Operator, uses: Uses) -> Refusal | None:
+    if any(op.attributes["pad"]) and max(op.attributes["kernel"]) > MOST_PADDED_AVERAGE:
+        return Refusal(f"with padding it takes kernels up to {MOST_PADDED_AVERAGE}")
+    return None
+
+
+def _flat_kernel(op: Operator, uses: Uses) -> Refusal | None:
+    depth, stride = (op.inputs[1].shape or ())[1], op.attributes["stride"][0]
+    if (depth, stride, *op.attributes["pad"][:2]) != (1, 1, 0, 0):
+        return Refusal("along the depth it takes only a kernel and a stride of 1, with no padding")
+    return None
+
+
+def _upscaling_stride(op: Operator, uses: Uses) -> Refusal | None:
+    stride = tuple(op.attributes["stride"])
+    sizes = [size for tensor in (op.inputs[0], *op.outputs) for size in (tensor.shape or ())[1:3]]
+    if stride == (1, 1) or (stride == (2, 2) and min(sizes) > 1):
+        return None
+    return Refusal("it takes only the stride 1x1, or 2x2 between images of at least 2x2")
+
+
+def _nearest_upscaling(op: Operator, uses: Uses) -> Refusal | None:
+    """Vela compiles some others too, such as by 2 in height and 4 in width, to wrong commands."""
+    given = [numbers(tensor) for tensor in op.inputs[1:]]
+    half_pixel = [[(2 * f, 2) * 2, (1 - f,) * 2, (f - 1,) * 2] for f in UPSCALINGS]
+    aligned = [[(f, 1) * 2, (0, 0), (0, 0)] for f in UPSCALINGS]
+    batch, *sizes, _ = op.inputs[0].shape or ()
+    fits = given in half_pixel or (given in aligned and min(sizes) > 1)
+    if op.attributes["mode"] == "BILINEAR" or batch > 1 or not fits:
+        return Refusal("it takes only nearest-neighbour upscaling of one image by 2, 4 or 8")
+    return None
+
+
+def _short_last_axis(op: Operator, uses: Uses) -> Refusal | None:
+    shape = op.inputs[0].shape or ()
+    is_last = op.attributes["axis"] == len(shape) - 1
+    if not is_last or shape[-1] > MOST_ARGMAX_LENGTH or max(shape[:-3], default=1) > 1:
+        return Refusal(f"it takes only a last axis of up to {MOST_ARGMAX_LENGTH}, in one image")
+    return None
+
+
+def _short_axes(op: Operator, uses: Uses) -> Refusal | None:
+    most = most_transposed(op.inputs[0].dtype)
+    fits = max(op.inputs[0].shape or [1]) <= most
+    return None if fits else Refusal(f"it takes sizes up to {most}")
+
+
+def _not_along_channels(op: Operator, uses: Uses) -> Refusal | None:
+    """Vela reshapes a tensor of several images itself, so that the axis is the width."""
+    shape = op.inputs[0].shape or ()
+    is_one_image = len(shape) < 4 or (len(shape) == 4 and shape[0] == 1)
+    if is_one_image and op.attributes["axis"] == len(shape) - 1:
+        return Refusal("it does not reverse the last axis")
+    return None
+
+
+def _keeps_rank_of_slice(op: Operator, uses: Uses) -> Refusal | None:
+    """Vela makes a slice part of its user, which it then splits into images by the wrong axis."""
+    shape = op.outputs[0].shape or ()
+    if op.kind == "conv3d":
+        batch, depth, *image = op.inputs[0].shape or ()
+        shape = (batch * depth, *image)
+    if slice_of_another_rank(op.inputs[0], shape, uses):
+        return Refusal("it crashes where a slice of several images gains or loses a leading 1")
+    return None
+
+
+# The U85
+
+
+def _has_every_phase(op: Operator, uses: Uses) -> Refusal | None:
+    """Vela makes an operator for each phase of the stride, and fails on one with no pixels."""
+    pairs = zip((op.outputs[0].shape or ())[1:3], op.attributes["stride"], strict=True)
+    fits = all(size >= stride for size, stride in pairs)
+    return None if fits else Refusal("its result must be no smaller than its stride")
+
+
+def _u55_rewrites() -> Rewrites:
+    from .ethos_u_patterns import for_u55
+
+    return for_u55(U55)
+
+
+def _u85_rewrites() -> Rewrites:
+    from .ethos_u_patterns import for_u85
+
+    return for_u85()
+
+
+_CONVOLUTION = (_constant_weights, _i48_is_rescaled)
+
+_ON_EVERY_NPU: dict[str, tuple[Constraint, ...]] = {
+    **dict.fromkeys(["const", "const_shape", "variable_read", "variable_write"], ()),
+    **dict.fromkeys(["abs", "add", "clamp", "clz", "maximum", "minimum", "mul"], ()),
+    **dict.fromkeys(["negate", "reduce_sum", "sub", "table"], ()),
+    **dict.fromkeys(["concat", "identity", "pad", "reshape", "slice", "tile"], ()),
+    "cast": (_signed_input,),
+}
+
+_ON_U55: dict[str, tuple[Constraint, ...]] = {
+    **_ON_EVERY_NPU,
+    "argmax": (_input_of(I8), _short_last_axis),
+    "arithmetic_right_shift": (_input_of(I32),),
+    "avg_pool2d": (_small_average, _small_stride),
+    "conv2d": (*_CONVOLUTION, _small_stride),
+    "conv3d": (*_CONVOLUTION, _flat_kernel, _small_stride, _keeps_rank_of_slice),
+    "depthwise_conv2d": (*_CONVOLUTION, _small_stride),
+    "logical_left_shift": (_input_of(I32),),
+    "matmul": (_input_of(I8), _rank_3),
+    "max_pool2d": (_small_stride,),
+    "reduce_max": (_input_of(I8, I16),),
+    "reduce_min": (_input_of(I8, I16),),
+    "rescale": (_i48_is_accumulated,),
+    "reshape": (_keeps_rank_of_slice,),
+    "resize": (_nearest_upscaling,),
+    "reverse": (_not_along_channels,),
+    "transpose": (_short_axes,),
+    "transpose_conv2d": (*_CONVOLUTION, _input_of(I8), _upscaling_stride),
+}
+
+_ON_U85: dict[str, tuple[Constraint, ...]] = {
+    **dict.fromkeys(_ON_U55, ()),
+    **_ON_EVERY_NPU,
+    **dict.fromkeys(["bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor"], ()),
+    **dict.fromkeys(["logical_and", "logical_not", "logical_or", "logical_xor"], ()),
+    **dict.fromkeys(
+        ["equal", "greater", "greater_equal", "select", "reduce_all", "reduce_any"], ()
+    ),
+    **dict.fromkeys(["intdiv", "logical_right_shift", "gather", "scatter"], ()),
+    **dict.fromkeys(["cond_if", "while_loop"], ()),
+    "conv3d": (_constant_weights,),
+    "matmul": (_rank_3,),
+    "transpose_conv2d": (_constant_weights, _has_every_phase),
+}
+
+U55 = Consumer(
+    "ethos-u55",
+    "Vela 5.2.0",
+    Target(RELEASE, frozenset([PRO_INT]), _EXTENSIONS, "8K"),
+    _ON_U55,
+    constraints=(within_rank, constant_parameters, _no_i64, _no_bool),
+    graph_constraints=(_integer_ends, ends_within_rank),
+    preconditions=(_preconditions,),
+    rewrites=_u55_rewrites,
+    covered=_has_floats,
+)
+U65 = U55._replace(name="ethos-u65")
+U85 = U55._replace(
+    name="ethos-u85",
+    target=U55.target._replace(extensions=_EXTENSIONS | {"EXT-CONTROLFLOW"}),
+    operators=_ON_U85,
+    constraints=(within_rank, constant_parameters, _no_i64),
+    rewrites=_u85_rewrites,
+)

@@ -1,0 +1,73 @@
+"""Gives a graph the form that a file has: closed regions, outputs of their own, and names."""
+
+from __future__ import annotations
+
+from ..ir.dtypes import SHAPE
+from ..ir.graph import Graph, Operator, Tensor
+from ..ir.names import Names
+from ..ir.uses import repeated_outputs
+from ..ops.table import IDENTITY
+from .edit import tensors
+from .naming import name_everything, name_ports
+from .translation import Translation
+
+
+def finish(job: Translation) -> None:
+    _close(job.graph)
+    if not job.imported.is_mlir or job.options.retain_names:
+        name_ports(job.graph.inputs, job.input_names)
+        name_ports(job.graph.outputs, job.output_names)
+    name_everything(job.graph)
+
+
+def _close(graph: Graph) -> None:
+    if len(graph.main.blocks()) > 1:
+        from .regions import give_branches_a_result, isolate_regions
+
+        isolate_regions(graph)
+        give_branches_a_result(graph)
+    separate_outputs(graph)
+
+
+def separate_outputs(graph: Graph) -> None:
+    """An output that is an input, or is listed twice, goes through an IDENTITY."""
+    for block in graph.main.blocks():
+        block.outputs = list(block.outputs)
+        for index in repeated_outputs(block.inputs, block.outputs):
+            if (tensor := block.outputs[index]).dtype is not SHAPE:
+                block.outputs[index] = copy = Tensor(tensor.type)
+                block.operators.append(Operator(IDENTITY, [tensor], [copy], origin=block.origin))
+                if tensor in graph.quantization:
+                    graph.quantization[copy] = graph.quantization[tensor]
+
+
+class PlainNames:
+    """The names of a plain translation, which outlast the stages that rewrite the graph.
+
+    The inputs and outputs keep theirs, by position. A tensor that holds the value of an old one has
+    its name, and any other is named after the operator that it came from: `layer_9_1`, `layer_9_2`.
+    """
+
+    def __init__(self, job: Translation) -> None:
+        graph = job.graph
+        self._ports = [tensor.name for tensor in graph.inputs + graph.outputs]
+        job.plain_names = {tensor.name for tensor in tensors(graph.main.blocks()) if tensor.name}
+        self._stems = {
+            op.origin: op.outputs[0].name
+            for op in graph.walk()
+            if op.outputs and op.outputs[0].name
+        }
+
+    def restore(self, job: Translation) -> None:
+        """Finishes the graph again."""
+        graph, names = job.graph, Names()
+        _close(graph)
+        for tensor, name in zip(graph.inputs + graph.outputs, self._ports, strict=True):
+            tensor.name = name
+        for name in job.plain_names:
+            names.claim(name)
+        for block in graph.main.blocks():
+            made = [(t, op.origin) for op in block.operators for t in op.outputs]
+            for tensor, origin in [(t, block.origin) for t in block.inputs] + made:
+                tensor.name = tensor.name or names.claim(self._stems.get(origin, "layer"))
+        name_everything(graph)

@@ -1,0 +1,145 @@
+"""Finds a tensor by any name that a user may know it by."""
+
+from __future__ import annotations
+
+import bisect
+import difflib
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+
+from ..formats.mlir.strings import STRING, decoded, unquote
+from ..ir.graph import Graph, Operator, Tensor
+from ..support.diagnostics import Refusal, brief
+from .edit import tensors
+
+_LISTING = "--summary=operators lists the names"
+_MOST_COMPARED = 1000  # on each side of an unknown name, in alphabetical order
+_MOST_LISTED = 8
+
+Index = dict[str, list[Tensor]]
+
+
+class TensorLookup:
+    """In order: the name in a plain translation, the exporter's name for an input or an output,
+    the value's name in MLIR text, and a name in an operator's location.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        input_names: Sequence[Sequence[str]],
+        output_names: Sequence[Sequence[str]],
+    ) -> None:
+        self.graph = graph
+        self._ports = list(
+            zip(graph.inputs + graph.outputs, [*input_names, *output_names], strict=True)
+        )
+        self._outermost = set(tensors([graph.main]))
+        self._indexes: dict[Callable[[], Index], Index | None] = dict.fromkeys(
+            [self._plain_names, self._port_names, self._value_names, self._location_names]
+        )
+
+    def find(self, name: str) -> Tensor:
+        """Raises a `Refusal` unless the name means one tensor of the graph's outermost block."""
+        found = next((index[name] for index in self._all_indexes() if name in index), None)
+        if found is None:
+            raise Refusal(f"no tensor is called '{brief(name)}'", self._help_with(name))
+        if not (outermost := [tensor for tensor in found if tensor in self._outermost]):
+            raise self._inside_region(name, found[0])
+        if len(results := self._last(outermost)) > 1:
+            listed = ", ".join(brief(tensor.name) for tensor in results[:_MOST_LISTED])
+            more = ", ..." if len(results) > _MOST_LISTED else ""
+            message = f"'{brief(name)}' stands for {len(results)} tensors"
+            raise Refusal(message, f"choose from {listed}{more}; {_LISTING}")
+        return results[0]
+
+    def _all_indexes(self) -> Iterable[Index]:
+        """Each is built when it is first needed: those of the input's text are slow."""
+        for build, known in self._indexes.items():
+            index = self._indexes[build] = build() if known is None else known
+            yield index
+
+    def _plain_names(self) -> Index:
+        return {t.name: [t] for t in tensors(self.graph.main.blocks()) if t.name}
+
+    def _port_names(self) -> Index:
+        return _index((name, tensor) for tensor, names in self._ports for name in names)
+
+    def _value_names(self) -> Index:
+        graph, value_names = self.graph, self.graph.origins.value_names
+        pairs = list(zip(value_names(graph.main.origin), graph.inputs, strict=False))
+        for op in (op for op in graph.walk() if op.origin != graph.main.origin):
+            for name, tensor in zip(value_names(op.origin), op.outputs, strict=False):
+                pairs += [(name, tensor), (name.partition("#")[0], tensor)]
+        return _index(pairs)
+
+    def _location_names(self) -> Index:
+        label = self.graph.origins.label
+        return _index(
+            (name, tensor)
+            for op in self.graph.walk()
+            for name in _names_in(label(op.origin))
+            for tensor in op.outputs
+        )
+
+    @cached_property
+    def _users(self) -> dict[Tensor, list[Operator]]:
+        users: dict[Tensor, list[Operator]] = {}
+        for op in self.graph.operators:
+            for tensor in op.inputs:
+                users.setdefault(tensor, []).append(op)
+        return users
+
+    def _last(self, found: list[Tensor]) -> list[Tensor]:
+        """One operation of the exporter's may be several here. These are the ends of them."""
+        if len(found) == 1:
+            return found
+        computed = [tensor for tensor in found if not tensor.is_constant] or found
+        group = set(computed)
+        return [
+            tensor
+            for tensor in computed
+            if all(group.isdisjoint(user.outputs) for user in self._users.get(tensor, ()))
+        ]
+
+    def _inside_region(self, name: str, tensor: Tensor) -> Refusal:
+        owner = next(
+            op
+            for op in self.graph.operators
+            if any(tensor in tensors(region.blocks()) for region in op.regions)
+        )
+        results = ", ".join(brief(result.name) for result in owner.outputs[:_MOST_LISTED])
+        return Refusal(
+            f"'{brief(name)}' is inside a region of a {owner.kind}, where no cut can be made",
+            f"cut at the operands of the {owner.kind}, or at its results ({results})",
+        )
+
+    def _help_with(self, name: str) -> str:
+        for symbol, variable in self.graph.variables.items():
+            if name in (symbol, f"@{symbol}", variable.name):
+                return f"that is a variable; cut at the result of a variable_read; {_LISTING}"
+        known = sorted({other for index in self._all_indexes() for other in index})
+        if name.startswith("%") and not any(other.startswith("%") for other in known):
+            return f"only MLIR text has such names; {_LISTING}"
+        middle = bisect.bisect(known, name)
+        alike = known[max(0, middle - _MOST_COMPARED) : middle + _MOST_COMPARED]
+        nearest = difflib.get_close_matches(name[:200], alike, cutoff=0)
+        listed = ", ".join(f"'{brief(other)}'" for other in nearest)
+        return f"the nearest names are {listed}; {_LISTING}"
+
+
+def _index(pairs: Iterable[tuple[str, Tensor]]) -> Index:
+    index: Index = {}
+    for name, tensor in dict.fromkeys(pairs):
+        index.setdefault(name, []).append(tensor)
+    return index
+
+
+def _names_in(label: str | None) -> list[str]:
+    """Without the names of files. TFLite joins those of fused operations with semicolons."""
+    if not (label and label.startswith("loc(")):
+        return [label] if label else []
+    found = re.findall(rb"(%s)(:\d+)?" % STRING, label.encode(errors="surrogateescape"))
+    names = [decoded(unquote(text)) for text, line in found if not line]
+    return names + [part for name in names for part in name.split(";")]

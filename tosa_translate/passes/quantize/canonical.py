@@ -1,0 +1,295 @@
+"""Rewrites the float graph into fewer kinds of layer, which quantize better."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...interpreter import evaluate
+from ...ir.dtypes import F32, SHAPE
+from ...ir.graph import Graph, Operator, Shape, Tensor
+from ...ir.packing import Array
+from ...support.diagnostics import Refusal, Report
+from ..cleanup import remove_reinterpretations
+from ..edit import pattern_table
+from ..power import expand_powers
+from ..qdq import splat_value
+from ..rewriter import Rewriter
+from .layers.base import has_same_channels, is_float, shape_of
+from .layers.convolution import PLAIN_WINDOW, is_affine
+
+
+class Canonicalizer(Rewriter):
+    def __init__(self, graph: Graph) -> None:
+        super().__init__(graph)
+        # For a constant that the model dequantizes: the scales, which broadcast against it.
+        self.steps: dict[Tensor, Array] = {}
+        self.filters: dict[tuple[Tensor, bool], Tensor] = {}  # for a matrix, by its side
+
+    def viewed(self, tensor: Tensor) -> Tensor:
+        """The tensor of which this is a view: a reshape that keeps the channels."""
+        while (op := self.producer(tensor, "reshape")) and has_same_channels(tensor, op.inputs[0]):
+            tensor = op.inputs[0]
+        return tensor
+
+    def readers(self, tensor: Tensor) -> Iterator[Operator | None]:
+        """The users of the tensor and of its views. None stands for an output."""
+        if self.is_output(tensor):
+            yield None
+        for op in self.users(tensor):
+            if op.kind == "reshape" and has_same_channels(tensor, op.outputs[0]):
+                yield from self.readers(op.outputs[0])
+            else:
+                yield op
+
+    def convolution(self, tensor: Tensor) -> Operator | None:
+        """The convolution with constant weights of whose result this is a view."""
+        op = self.producer(self.viewed(tensor))
+        fits = op and op.kind.traits.convolution and all(t.is_constant for t in op.inputs[1:])
+        return op if fits else None
+
+    def may_change_weights(self, op: Operator) -> bool:
+        """Not if the model has quantized them, nor if that would make a copy for each use."""
+        is_own = self.sole_user(op.inputs[1]) and op.inputs[1] not in self.steps
+        return bool(self.convolution(op.outputs[0]) and is_own)
+
+    def pointwise(self, kind: str, x: Tensor, weights: Tensor, shape: Shape) -> Tensor:
+        """A 1x1 convolution of the last axis of `x`, without a bias."""
+        *outer, channels = shape_of(x)
+        if len(outer) != 3:
+            x = self.reshape(x, (1, 1, math.prod(outer), channels))
+        zero, bias = self.constant(x.dtype, [0]), self.array(x.dtype, np.zeros(shape[-1]))
+        result = self.create(kind, [x, weights, bias, zero, zero], acc_type=F32, **PLAIN_WINDOW)
+        return self.reshape(result, shape)
+
+
+def _per_channel(constant: Tensor, result: Tensor) -> Array | None:
+    """Its values, if it is a constant with one for each channel of `result`."""
+    fits = constant.is_constant and has_same_channels(constant, result)
+    return constant.numpy().ravel() if fits and constant.type.size == shape_of(result)[-1] else None
+
+
+def canonicalize(graph: Graph, report: Report) -> dict[Tensor, Array]:
+    """Gives the scales of the constants that the model had quantized."""
+    expand_powers(graph, report)  # a square's base may be negative, which `pow` leaves undefined
+    remove_reinterpretations(graph, report)
+    with (rewriter := Canonicalizer(graph)):
+        for op in list(graph.operators):
+            _fold(op, rewriter)
+        rewriter.commit()
+        for stage in _STAGES:
+            rewriter.apply(pattern_table(stage))  # type: ignore[arg-type]
+    return rewriter.steps
+
+
+def _fold(op: Operator, rewriter: Canonicalizer) -> None:
+    """Computes what the optimizer leaves because it grows, such as dequantized weights."""
+    is_constant = op.inputs and all(tensor.is_constant for tensor in op.inputs)
+    if not is_constant or op.regions or not op.kind.traits.pure or len(op.outputs) != 1:
+        return
+    (old,), operands = op.outputs, [tensor.numpy() for tensor in op.inputs]
+    if old.dtype is SHAPE or any(t.dtype.category == "scaled" for t in (old, *op.inputs)):
+        return
+    try:
+        new = rewriter.at(op).array(old.dtype, evaluate(op, operands)[0])
+    except Refusal:
+        return
+    if is_float(old) and (steps := _steps_after(op, operands, rewriter.steps)) is not None:
+        rewriter.steps[new] = steps
+    rewriter.replace(op, new)
+
+
+def _steps_after(op: Operator, operands: list[Array], known: dict[Tensor, Array]) -> Array | None:
+    if op.kind == "cast" and op.inputs[0].dtype.category == "int":
+        return np.ones((), np.float32)
+    steps, other = known.get(op.inputs[0]), operands[1] if operands[1:] else None
+    if steps is None and op.kind.traits.commutative:
+        steps, other = known.get(op.inputs[1]), operands[0]
+    if steps is None or op.kind == "cast":
+        return steps
+    if op.kind == "mul" and other is not None:
+        return np.asarray(steps * np.abs(other))
+    if op.kind in ("add", "sub") and other is not None and not np.any(other % steps):
+        return steps
+    if op.kind in ("reshape", "transpose", "slice", "reverse", "tile", "identity"):
+        spread = np.broadcast_to(steps.astype(operands[0].dtype), operands[0].shape)
+        return evaluate(op, [spread, *operands[1:]])[0]
+    return None
+
+
+def _linear_to_convolution(op: Operator, rewriter: Canonicalizer) -> None:
+    """matmul(x, w) = conv2d(x, w^T), which has a scale for each column. So does matmul(w, x)."""
+    (a, b), shape = op.inputs[:2], shape_of(op.outputs[0])
+    if not is_float(a) or a.is_constant == b.is_constant or a.dtype is not op.outputs[0].dtype:
+        return
+    constant = a if a.is_constant else b
+    matrices = constant.numpy().reshape(-1, *shape_of(constant)[-2:])
+    if (matrices != matrices[0]).any() or shape_of(b if a.is_constant else a)[:-2] != shape[:-2]:
+        return
+
+    def as_filters(values: Array) -> Array:
+        matrix = np.broadcast_to(values, shape_of(constant)).reshape(matrices.shape)[0]
+        return np.expand_dims(matrix if a.is_constant else matrix.T, (1, 2))
+
+    weights = rewriter.filters.get((constant, a.is_constant))
+    if weights is None or not rewriter.producer(weights):
+        weights = rewriter.array(constant.dtype, as_filters(constant.numpy()))
+        rewriter.filters[constant, a.is_constant] = weights
+        if constant in rewriter.steps:
+            rewriter.steps[weights] = as_filters(rewriter.steps[constant])
+    if a.is_constant:
+        swap = (*range(len(shape) - 2), len(shape) - 1, len(shape) - 2)
+        x, swapped = rewriter.transpose(b, swap), tuple(shape[axis] for axis in swap)
+        result = rewriter.transpose(rewriter.pointwise("conv2d", x, weights, swapped), swap)
+    else:
+        result = rewriter.pointwise("conv2d", rewriter.viewed(a), weights, shape)
+    rewriter.replace(op, result)
+
+
+def _prelu_without_select(op: Operator, rewriter: Canonicalizer) -> None:
+    """select(x > 0, x, a x) = max(x, a x) if a <= 1, and else max(x, 0) + a min(x, 0)"""
+    test = rewriter.producer(op.inputs[0], "greater", "greater_equal")
+    if not test or not is_float(op.outputs[0]):
+        return
+    is_positive = splat_value(test.inputs[1]) == 0
+    x, zero = test.inputs if is_positive else test.inputs[::-1]
+    kept, scaled = op.inputs[1:] if is_positive else op.inputs[:0:-1]
+    product = rewriter.producer(scaled, "mul")
+    if splat_value(zero) != 0 or kept is not x or not product or x not in product.inputs[:2]:
+        return
+    slope = product.inputs[product.inputs[0] is x]
+    if not slope.is_constant or splat_value(slope) is not None or x.type != op.outputs[0].type:
+        return
+    if slope.numpy().max() <= 1:
+        rewriter.replace(op, rewriter.create("maximum", [x, scaled]))
+        return
+    above = rewriter.create("clamp", [x], min_val=0.0, max_val=math.inf)
+    below = rewriter.create("clamp", [x], min_val=-math.inf, max_val=0.0)
+    rewriter.replace(op, rewriter.create("add", [above, rewriter.create("mul", [below, slope])]))
+
+
+def _power_by_logarithm(op: Operator, rewriter: Canonicalizer) -> None:
+    """pow(x, y) = exp(y log x), where neither is a single number. TOSA has no negative x."""
+    if all(splat_value(tensor) is None for tensor in op.inputs):
+        x, y = op.inputs
+        log = rewriter.array(x.dtype, np.log(x.numpy())) if x.data else rewriter.create("log", [x])
+        rewriter.replace(op, rewriter.create("exp", [rewriter.create("mul", [log, y])]))
+
+
+def _logarithm_of_softmax(op: Operator, rewriter: Canonicalizer) -> None:
+    """log(exp(x) / s) = x - log(s). No integer type holds the small probabilities in between."""
+    product = rewriter.producer(op.inputs[0], "mul")
+    for power, factor in (product.inputs[:2], product.inputs[1::-1]) if product else ():
+        exp, reciprocal = rewriter.producer(power, "exp"), rewriter.producer(factor, "reciprocal")
+        if exp and reciprocal:
+            log = rewriter.create("log", reciprocal.inputs)
+            rewriter.replace(op, rewriter.create("sub", [exp.inputs[0], log]))
+            return
+
+
+def _product_by_halves(op: Operator, rewriter: Canonicalizer) -> None:
+    """reduce_product(x) = reduce_product(first half * second half) * any odd element"""
+    x, axis, odd = op.inputs[0], op.attributes["axis"], []
+
+    def part(start: int, length: int) -> Tensor:
+        shape = shape_of(x)
+        starts = (start if i == axis else 0 for i in range(len(shape)))
+        return rewriter.slice(x, starts, (*shape[:axis], length, *shape[axis + 1 :]))
+
+    while (length := shape_of(x)[axis]) > 1:
+        odd += [part(length - 1, 1)] if length % 2 else []
+        x = rewriter.create("mul", [part(0, length // 2), part(length // 2, length // 2)])
+    for element in odd:
+        x = rewriter.create("mul", [x, element])
+    rewriter.replace(op, x)
+
+
+def _channel_scale_to_convolution(op: Operator, rewriter: Canonicalizer) -> None:
+    """x * a = depthwise_conv2d(x, a), whose `rescale` holds each factor to 31 bits."""
+    result = op.outputs[0]
+    for x, constant in (op.inputs[:2], op.inputs[1::-1]):
+        factors = _per_channel(constant, result)
+        if factors is None or not is_float(x) or x.type != result.type or x.is_constant:
+            continue
+        if splat_value(constant) is None and np.isfinite(factors).all():
+            weights = rewriter.array(x.dtype, factors.reshape(1, 1, -1, 1))
+            rewriter.replace(op, rewriter.pointwise("depthwise_conv2d", x, weights, shape_of(x)))
+            return
+
+
+def _absorb_bias(op: Operator, rewriter: Canonicalizer) -> None:
+    """conv(x, w, b) + c = conv(x, w, b + c)"""
+    result = op.outputs[0]
+    for x, constant in [op.inputs, op.inputs[::-1]][: 1 + op.kind.traits.commutative]:
+        shift, conv = _per_channel(constant, result), rewriter.convolution(x)
+        if shift is None or not conv or not is_float(x) or x.type != result.type:
+            continue
+        if list(rewriter.readers(conv.outputs[0])) == [op] and np.isfinite(shift).all():
+            bias = conv.inputs[2].numpy() + (shift if op.kind == "add" else -shift)
+            operands = [*conv.inputs[:2], rewriter.array(x.dtype, bias), *conv.inputs[3:]]
+            total = rewriter.create(conv.kind, operands, x.dtype, **conv.attributes)
+            rewriter.replace(op, rewriter.reshape(total, shape_of(result)))
+            return
+
+
+def _absorb_affine(op: Operator, rewriter: Canonicalizer) -> None:
+    """conv2d(x * a + c, w, b) = conv2d(x, w * a, b + w c), if all readers can do without it."""
+    if not is_float(op.outputs[0]) or not is_affine(op) or not rewriter.convolution(op.outputs[0]):
+        return
+    convs = []
+    for reader in rewriter.readers(op.outputs[0]):
+        if not reader or reader.kind != "conv2d" or any(reader.attributes["pad"]):
+            return
+        if not rewriter.may_change_weights(reader):
+            return
+        convs.append(reader)
+    factors, shifts = (tensor.numpy().ravel().astype(np.float32) for tensor in op.inputs[1:3])
+    for conv in convs:
+        x, weights, bias = conv.inputs[0], conv.inputs[1].numpy(), conv.inputs[2].numpy()
+        source = rewriter.at(conv).reshape(rewriter.viewed(op.inputs[0]), shape_of(x))
+        folded = weights * factors, bias + (weights * shifts).sum((1, 2, 3))
+        rewriter.update(
+            conv, [source, *(rewriter.array(x.dtype, a) for a in folded), *conv.inputs[3:]]
+        )
+
+
+def _split_convolution(op: Operator, rewriter: Canonicalizer) -> None:
+    """slice(conv2d(x, w)) = conv2d(x, slice(w)), if the result is only cut along its channels.
+
+    Queries, keys and values, the gates of a recurrent cell and a detector's heads then have a
+    range each.
+    """
+    result, slices = op.outputs[0], []
+    if not is_float(result) or not rewriter.may_change_weights(op):
+        return
+    for reader in rewriter.readers(result):
+        if not reader or reader.kind != "slice":
+            return
+        if shape_of(reader.inputs[0])[:-1] != shape_of(reader.outputs[0])[:-1]:
+            return
+        slices.append(reader)
+    if sum(shape_of(part.outputs[0])[-1] for part in slices) > shape_of(result)[-1]:
+        return
+    weights = op.inputs[1].numpy()
+    bias = np.broadcast_to(op.inputs[2].numpy(), len(weights))
+    for part in slices:
+        start, shape = int(part.inputs[1].numpy()[-1]), shape_of(part.outputs[0])
+        rewriter.at(part)
+        own = (rewriter.array(result.dtype, a[start : start + shape[-1]]) for a in (weights, bias))
+        conv = rewriter.create("conv2d", [op.inputs[0], *own, *op.inputs[3:]], **op.attributes)
+        rewriter.replace(part, rewriter.reshape(conv, shape))
+
+
+_STAGES = [
+    [
+        (_linear_to_convolution, ["matmul"]),
+        (_prelu_without_select, ["select"]),
+        (_power_by_logarithm, ["pow"]),
+        (_logarithm_of_softmax, ["log"]),
+        (_product_by_halves, ["reduce_product"]),
+    ],
+    [(_channel_scale_to_convolution, ["mul"]), (_absorb_bias, ["add", "sub"])],
+    [(_absorb_affine, ["depthwise_conv2d"]), (_split_convolution, ["conv2d"])],
+]

@@ -1,0 +1,112 @@
+"""Elementwise operators of two tensors."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from ....ir.dtypes import BOOL, I8, I16, I32, DType
+from ....ir.graph import Operator, Tensor
+from ..emitter import Emitter
+from ..encoding import Accumulator, Encoding, Value
+from .base import Layer, Range, Role, Wanted, around_zero, has_same_channels
+
+_FRACTION_BITS = {I8: 19, I16: 14}
+"""Ethos-U55 adds in one step if the operand with the larger scale is shifted by just this much."""
+
+
+class Binary(Layer):
+    def __init__(self, op: Operator) -> None:
+        self.operands = op.inputs[:2]
+        super().__init__(op, self.operands)
+
+    def channel_inputs(self) -> Sequence[Tensor]:
+        fit = (not t.is_constant and has_same_channels(t, self.output) for t in self.operands)
+        return self.inputs if all(fit) else ()
+
+    def reaches(self, emit: Emitter) -> list[float]:
+        return [
+            float(abs(t.numpy()).max()) if t.is_constant else emit.values[t].encoding.reach
+            for t in self.operands
+        ]
+
+    def widest(self, emit: Emitter, dtype: DType) -> DType:
+        """The type in which a constant operand is held."""
+        return I16 if I16 in (dtype, *(emit.values[t].encoding.dtype for t in self.inputs)) else I8
+
+
+def common_scale(values: Sequence[Value]) -> float:
+    """One at which all fit i32 with room for their sum."""
+    encodings = [value.encoding for value in values]
+    if len({encoding.scale for encoding in encodings}) == 1:
+        return encodings[0].scale
+    return max(encoding.scale / 2.0 ** _FRACTION_BITS[encoding.dtype] for encoding in encodings)
+
+
+class Addition(Binary):
+    """`add` and `sub`."""
+
+    def worst_case(self, emit: Emitter) -> Range:
+        return around_zero(sum(self.reaches(emit)))
+
+    def lower(self, emit: Emitter, wanted: Wanted) -> Value:
+        # An operand far beyond the other and the result, such as an attention mask, only has to
+        # saturate the result. At its true size it would leave no bits for the other.
+        result = wanted()
+        limit = min(self.reaches(emit)) + 2 * result.reach
+        values = [emit.operand(t, self.widest(emit, result.dtype), limit) for t in self.operands]
+        values = [Value(t, e._replace(scale=min(e.scale, limit))) for t, e in values]
+        a, b = (emit.widen(value, common_scale(values)) for value in values)
+        total = emit.create(self.op.kind, [a.tensor, b.tensor])
+        return emit.narrow(Accumulator(total, a.scale, a.bound + b.bound), result)
+
+
+class Multiplication(Binary):
+    def __init__(self, op: Operator) -> None:
+        super().__init__(op)
+        self.gives_wide = any(tensor.is_constant for tensor in self.operands)
+
+    def channel_inputs(self) -> Sequence[Tensor]:
+        a, b = self.operands
+        full = [t for t in self.inputs if t.shape == self.output.shape and t.shape]
+        return full[:1] if a is not b else ()
+
+    def worst_case(self, emit: Emitter) -> Range:
+        return around_zero(math.prod(self.reaches(emit)))
+
+    def lower(self, emit: Emitter, wanted: Wanted) -> Value:
+        result = wanted()
+        values = [emit.operand(t, self.widest(emit, result.dtype)) for t in self.operands]
+        a, b = (value.encoding for value in values)
+        is_plain = a.dtype is b.dtype and not (a.zero_point or b.zero_point)
+        factors = [value.tensor if is_plain else emit.widen(value).tensor for value in values]
+        product = emit.multiply(factors[0], factors[1])
+        return emit.narrow(Accumulator(product, a.scale * b.scale, a.span * b.span + 1), result)
+
+
+class Extremum(Binary):
+    """`maximum` and `minimum`. Rounding keeps the order, so it is done first."""
+
+    def worst_case(self, emit: Emitter) -> Range:
+        return around_zero(max(self.reaches(emit)))
+
+    def lower(self, emit: Emitter, wanted: Wanted) -> Value:
+        result = wanted()
+        operands = [emit.widen(Value(emit.operand_in(t, result), result)) for t in self.operands]
+        chosen = emit.repeat(self.op, [operand.tensor for operand in operands], I32)
+        return emit.narrow(operands[0]._replace(tensor=chosen), result)
+
+
+class Comparison(Binary):
+    role = Role.LEAVES
+
+    def channel_inputs(self) -> Sequence[Tensor]:
+        return ()
+
+    def lower(self, emit: Emitter, wanted: Wanted) -> None:
+        values = [emit.values[tensor] for tensor in self.inputs]
+        scale = common_scale(values)
+        if len(values) == 1 and self.op.kind != "equal":  # a threshold between two steps stays so
+            scale /= 256
+        operands = [emit.operand_in(tensor, Encoding(I32, scale)) for tensor in self.operands]
+        emit.twins[self.output] = emit.create(self.op.kind, operands, BOOL)

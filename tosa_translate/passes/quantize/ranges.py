@@ -1,0 +1,100 @@
+"""Gathers the extreme values of a tensor, and chooses the range that loses least."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...ir.dtypes import I8, DType
+from ...ir.graph import Shape
+from ...ir.packing import Array
+from .encoding import HUGE
+
+_MOST_CHANNELS = 8192
+_BATCH = 16
+_CANDIDATES = np.exp2(np.arange(-64, 49) / 32)
+"""Ends of a range, relative to the most extreme value seen."""
+_TAIL = 8
+_MARGIN = 2.0
+_WIDE_HEADROOM = 1.25
+
+
+class Extremes:
+    """The greatest and least values of each channel, in memory that no number of samples raises."""
+
+    def __init__(self, shape: Shape) -> None:
+        self.channels = shape[-1] if shape and shape[-1] <= _MOST_CHANNELS else 1
+        rows = math.prod(shape) // self.channels
+        # Each sample gives the extremes of this many interleaved groups of its rows.
+        most = min(rows, max(16, 1024 // self.channels))
+        self._groups = max(n for n in range(1, most + 1) if rows % n == 0)
+        self._kept = max(32, 4096 // self.channels)
+        self._sides: tuple[list[Array], list[Array]] = [], []  # the least, negated; the greatest
+        self._samples = self._nonzero = 0
+        self.is_whole = True  # only whole numbers were seen, as in a mask
+
+    def add(self, values: Array) -> bool:
+        """False if there is a NaN."""
+        rows = values.reshape(-1, self._groups * self.channels)
+        self._sides[0].append(-rows.min(0))
+        self._sides[1].append(highs := rows.max(0))
+        self._samples += 1
+        self.is_whole = self.is_whole and all(np.array_equal(a, np.rint(a)) for a in (highs, rows))
+        if self._samples <= _BATCH:
+            self._nonzero += int(np.count_nonzero(rows != 0))
+        if self._samples % _BATCH == 0:
+            self.tails()
+        return not np.isnan(highs).any()
+
+    @property
+    def rounded(self) -> float:
+        """About how many values were seen that are not 0, which is exact in any encoding."""
+        return self._nonzero * max(1, self._samples / _BATCH)
+
+    def tails(self) -> list[Array]:
+        """The magnitudes of the negative and of the positive extremes, as [value, channel]."""
+        for side in self._sides:
+            if len(side) > 1 or side[0].ndim == 1:
+                merged = np.concatenate([part.reshape(-1, self.channels) for part in side])
+                if (surplus := len(merged) - self._kept) > 0:
+                    merged = np.partition(merged, surplus, axis=0)[surplus:]
+                side[:] = [merged.astype(np.float32).clip(0, HUGE)]
+        return [side[0] for side in self._sides]
+
+    def headroom(self) -> Array:
+        """By how much each channel could be multiplied before it leaves the tensor's range."""
+        tails = np.array(self.tails(), np.float64)
+        peaks = tails.max(1)
+        expected = peaks + _MARGIN * (peaks - tails.mean(1))  # other inputs will go further
+        used = expected / np.maximum(peaks.max(1, keepdims=True), 1 / HUGE)
+        return np.asarray(1 / used.max(0).clip(1 / HUGE, 1))
+
+
+def best_range(tails: Sequence[Array], rounded: float, dtype: DType) -> tuple[float, float]:
+    """Weighs the rounding error of `rounded` values against the error of clipping the tails."""
+    (lows, below), (highs, above) = (_clipping_errors(tail.ravel()) for tail in tails)
+    widths = lows[:, None] + highs if dtype is I8 else 2 * np.maximum(lows[:, None], highs)
+    rounding = rounded * (widths / 2**dtype.bits) ** 2 / 12
+    errors = rounding + below[:, None] + above
+    low, high = np.unravel_index(np.argmin(errors), errors.shape)
+    headroom = 1 if dtype is I8 else _WIDE_HEADROOM
+    return -headroom * float(lows[low]), headroom * float(highs[high])
+
+
+def _clipping_errors(tail: Array) -> tuple[Array, Array]:
+    """Candidates for one end of the range, and the sum of squared errors for each.
+
+    Other inputs will exceed the samples' maximum. The gaps between the greatest values tell by how
+    much, if the tail is exponential; they are 0 where something saturates.
+    """
+    values = np.sort(tail.astype(np.float64))[::-1]
+    peak, ends = values[0], values[0] * _CANDIDATES
+    beyond = np.searchsorted(-values, -ends)
+    sums, squares = (np.concatenate([[0], np.cumsum(values**n)])[beyond] for n in (1, 2))
+    seen = np.maximum(squares - 2 * ends * sums + beyond * ends**2, 0)
+    top = values[: _TAIL + 1]
+    decay = max(float(np.mean(top[:-1] - top[-1])) if len(top) > 1 else peak, 1 / HUGE)
+    unseen = 2 * decay**2 * np.exp(np.minimum(peak - ends, 0) / decay)
+    return ends, seen + unseen

@@ -1,0 +1,93 @@
+"""`run` and `Runner`, which the package exports."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import api, pipeline
+from ..formats.samples import in_order, samples_for, stack_of
+from ..formats.scales import read_scales
+from ..interpreter import CustomFunctions
+from ..ir.packing import Array
+from ..options import Options
+from ..support.diagnostics import Place, Report, failure
+from ..support.progress import Progress
+from .session import Session, naming_sample
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ..options import Keywords
+
+
+class Runner:
+    """Prepares a model once, and runs it many times. Variables keep their state between runs.
+
+    `model` and the options are those of `translate`. `custom` has a function for each `custom`
+    operator, by its name or by `domain.name`. `max_iterations` bounds each loop. With `scales`, the
+    file that `translate` wrote, integer inputs and outputs take and give real numbers.
+
+    A runner serves one thread at a time.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        *,
+        custom: CustomFunctions | None = None,
+        max_iterations: int | None = None,
+        scales: api.Path | None = None,
+        **options: Unpack[Keywords],
+    ) -> None:
+        report = Report()
+        loaded = pipeline.load(api.open_model(model), Options(**options), report, Progress())
+        self._session = Session(loaded, custom=custom, max_iterations=max_iterations)
+        if scales is not None:
+            self._session.use_scales(read_scales(os.fspath(scales), loaded.graph))
+        api.warn(report)
+
+    def run(self, *inputs: Any) -> list[Array]:
+        """The outputs, for an array for each input or for one mapping like an .npz file.
+
+        One more leading axis means many samples, and then the outputs have it too.
+        Raises `TranslationError`.
+        """
+        session = self._session
+        if len(inputs) == 1 and isinstance(inputs[0], Mapping):
+            samples = samples_for(inputs[0], session.inputs)
+        else:
+            samples = stack_of(in_order(inputs, session.inputs), session.inputs)
+        results = []
+        for index, sample in enumerate(samples):
+            with naming_sample(index if samples.stacked else None):
+                results.append(session.run(sample))
+        if not samples.stacked:
+            return results[0]
+        try:
+            return [np.stack(column) for column in zip(*results, strict=True)]
+        except ValueError:
+            message = "an output's shape differs from sample to sample"
+            raise failure(Place(session.graph.origins.file), message, "run one at a time") from None
+
+    __call__ = run
+
+    def reset(self) -> None:
+        """Gives the variables their initial values."""
+        self._session.interpreter.reset()
+
+
+def run(
+    model: Any,
+    *arrays: Any,
+    custom: CustomFunctions | None = None,
+    max_iterations: int | None = None,
+    scales: api.Path | None = None,
+    **options: Unpack[Keywords],
+) -> list[Array]:
+    """Runs a model once, and gives the list of its outputs. `Runner` describes the arguments."""
+    runner = Runner(model, custom=custom, max_iterations=max_iterations, scales=scales, **options)
+    return runner.run(*arrays)

@@ -1,0 +1,98 @@
+"""`Session`: a model in the interpreter, with its inputs and outputs as users' arrays."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Sequence
+
+from ..formats.ports import Port, dequantized, ports_of, quantized
+from ..formats.samples import IN_MEMORY, misfit
+from ..formats.scales import Scales
+from ..interpreter import CustomFunctions, Interpreter, Observer, join_scales, split_scales
+from ..ir.dtypes import F32
+from ..ir.graph import Quantization, Tensor
+from ..ir.packing import Array, numpy_dtype
+from ..pipeline import Model
+from ..support.diagnostics import Refusal, TranslationError
+
+
+class Session:
+    def __init__(
+        self,
+        model: Model,
+        *,
+        custom: CustomFunctions | None = None,
+        max_iterations: int | None = None,
+    ) -> None:
+        self.graph = graph = model.graph
+        self.interpreter = Interpreter(graph, custom=custom, max_iterations=max_iterations)
+        is_whole, imported = not model.options.cuts, model.imported
+        self.inputs = ports_of(graph.inputs, "in", imported.input_names if is_whole else None)
+        self.outputs = ports_of(graph.outputs, "out", imported.output_names if is_whole else None)
+        self.scales: dict[Tensor, Quantization] = {}  # of the ends that take and give floats
+
+    def use_scales(self, scales: Scales) -> None:
+        ends = zip(self.graph.inputs + self.graph.outputs, scales[0] + scales[1], strict=True)
+        for tensor, quantization in ends:
+            if quantization:
+                self.use_scale(tensor, quantization)
+
+    def use_scale(self, tensor: Tensor, quantization: Quantization) -> None:
+        """From now on, the user's array for this input or output has real numbers."""
+        self.scales[tensor] = quantization
+        for ports in self.inputs, self.outputs:
+            ports[:] = [p._replace(dtype=F32) if p.tensor is tensor else p for p in ports]
+
+    def run(self, sample: Sequence[Array], observe: Observer | None = None) -> list[Array]:
+        """From an array for each input port, to one for each output port."""
+        results = self.interpreter.run(self._operands(sample), observe)
+        return [
+            array
+            for tensor, result in zip(self.graph.outputs, results, strict=True)
+            for array in self._for_user(tensor, result)
+        ]
+
+    def _operands(self, sample: Sequence[Array]) -> list[Array]:
+        operands: list[Array] = []
+        for port, array in zip(self.inputs, sample, strict=True):
+            try:
+                if port.is_scales:
+                    operands.append(_joined(operands.pop(), array))
+                else:
+                    operands.append(self._for_graph(port, array))
+            except Refusal as refusal:
+                raise misfit(IN_MEMORY, port, refusal) from None
+        return operands
+
+    def _for_graph(self, port: Port, array: Array) -> Array:
+        known = self.scales.get(port.tensor)
+        return quantized(array, known, port.tensor.dtype) if known else array
+
+    def _for_user(self, tensor: Tensor, array: Array) -> Iterator[Array]:
+        if known := self.scales.get(tensor):
+            yield dequantized(array, known).astype(numpy_dtype(F32))
+        else:
+            yield from parts(tensor, array)
+
+
+def parts(tensor: Tensor, array: Array) -> Sequence[Array]:
+    """The interpreter's array for a tensor, as an array for each of its ports."""
+    return split_scales(array) if tensor.dtype.category == "scaled" else [array]
+
+
+def _joined(values: Array, scales: Array) -> Array:
+    try:
+        return join_scales(values, scales)
+    except ValueError:
+        raise Refusal("does not fit the values", "give one scale for each block") from None
+
+
+@contextlib.contextmanager
+def naming_sample(index: int | None) -> Iterator[None]:
+    """Says in each error of the block which of many samples it is about."""
+    try:
+        yield
+    except TranslationError as error:
+        notes = () if index is None else (f"in sample {index}",)
+        noted = (d._replace(notes=d.notes + notes) for d in error.diagnostics)
+        raise TranslationError(noted) from None

@@ -1,0 +1,71 @@
+"""`Trace`: the tensors of one run of a graph, and how they follow from each other."""
+
+from __future__ import annotations
+
+import math
+from collections import ChainMap, defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..formats.ports import dequantized
+from ..interpreter import real_values
+from ..ir.dtypes import SHAPE
+from ..ir.graph import Operator, Tensor
+from ..ir.packing import Array
+from ..ir.uses import producers
+from .session import Session
+from .spool import Spool, Spooled
+
+
+class Trace:
+    """Of a tensor in a loop it keeps the first value, which no later iteration has touched."""
+
+    def __init__(self, session: Session) -> None:
+        self.graph = session.graph
+        self.producer = producers(self.graph)
+        self.tensors: dict[Tensor, Spooled] = {}  # in the order of execution
+        self._parents: dict[Tensor, list[Tensor]] = {}
+        self._children: dict[Tensor, list[Tensor]] = defaultdict(list)
+        passed_in: dict[Tensor, list[Tensor]] = {}
+        for op in self.graph.walk():
+            operands = [t for tensor in op.inputs for t in passed_in.get(tensor, [tensor])]
+            for region in op.regions:
+                passed = op.inputs[len(op.inputs) - len(region.inputs) :]
+                for inner, outer in zip(region.inputs, passed, strict=False):
+                    passed_in[inner] = passed_in.get(outer, [outer])
+                operands += region.outputs
+            for result in op.outputs:
+                self._parents[result] = operands
+                for operand in operands:
+                    self._children[operand].append(result)
+        self.scales = ChainMap(session.scales, self.graph.quantization)
+
+    def begin(self, spool: Spool) -> None:
+        """For the next sample."""
+        self._spool, self.tensors = spool, {}
+
+    def observe(self, op: Operator | None, tensor: Tensor, array: Array) -> None:
+        if tensor not in self.tensors and (op is None or tensor.dtype is not SHAPE):
+            is_scaled = tensor.dtype.category == "scaled"
+            values = real_values(array, tensor.dtype) if is_scaled else array
+            self.tensors[tensor] = self._spool.append(values)
+
+    def parents(self, tensor: Tensor) -> Sequence[Tensor]:
+        return self._parents.get(tensor, ())
+
+    def children(self, tensor: Tensor) -> Sequence[Tensor]:
+        return self._children.get(tensor, ())
+
+    def size(self, tensor: Tensor) -> int:
+        return math.prod(self.tensors[tensor].shape)
+
+    def array(self, tensor: Tensor) -> Array:
+        return self._spool.view(self.tensors[tensor])
+
+    def numbers(self, tensor: Tensor, array: Array, like: Tensor) -> Array:
+        """What its values stand for beside those of `like`: real numbers, unless both are alike."""
+        if tensor.dtype.category != "int":
+            return array if array.dtype.kind in "bi" else array.astype(np.float64)
+        known = self.scales.get(tensor)
+        return dequantized(array, known) if known and like.dtype != tensor.dtype else array

@@ -1,0 +1,1 @@
+"""What every layer needs: diagnostics, limits, progress, and reading and writing files."""
