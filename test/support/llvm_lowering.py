@@ -16,9 +16,12 @@ _TO_BUFFERS = """builtin.module(
                        function-boundary-type-conversion=identity-layout-map},
     buffer-results-to-out-params{modify-public-functions})"""
 
+# bf16 is computed in f32 and rounded by integer operations. Left to the code generator, it would
+# call __truncsfbf2 on a processor without bf16 instructions, and the wheel does not have that.
 _TO_LLVM = """builtin.module(
     func.func(convert-linalg-to-loops, llvm-request-c-wrappers),
-    expand-strided-metadata, lower-affine, convert-scf-to-cf, arith-expand{include-bf16},
+    expand-strided-metadata, lower-affine, convert-scf-to-cf,
+    arith-emulate-unsupported-floats{source-types=bf16 target-type=f32}, arith-expand{include-bf16},
     convert-math-to-llvm, finalize-memref-to-llvm, convert-arith-to-llvm, convert-cf-to-llvm,
     convert-func-to-llvm, reconcile-unrealized-casts)"""
 
