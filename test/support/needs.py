@@ -14,6 +14,7 @@ def _oracle(name, remedy):
 
 arm = _oracle("arm", "scripts/test installs Arm's tosa-tools")
 vela = _oracle("vela", "scripts/test installs it")
+tflite_micro = _oracle("tflite-micro", "scripts/test installs it")
 onnxruntime = _oracle("onnxruntime", "scripts/test installs it")
 vulkan = _oracle("vulkan", "scripts/test --all installs the ML SDK and lavapipe")
 torch = _oracle("torch", "scripts/test --all installs it")

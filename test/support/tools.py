@@ -15,12 +15,13 @@ ENVS = Path(os.environ.get("TOSA_TRANSLATE_ENVS", ROOT / ".envs"))
 SHARED = Path(os.environ.get("TOSA_TRANSLATE_SHARED", ROOT.parent / "shared"))
 
 ARM = ENVS / "arm" / "bin"
-VELA = ENVS / "vela" / "bin" / "vela"
+VELA = Path(sys.executable).with_name("vela")
 VULKAN = ENVS / "vulkan" / "bin"
 MESA = ENVS / "mesa"
 TORCH_PYTHON = ENVS / "torch" / "bin" / "python"
 EXECUTORCH_PYTHON = ENVS / "executorch" / "bin" / "python"
 ONNXRUNTIME_PYTHON = ENVS / "onnxruntime" / "bin" / "python"
+TFLITE_MICRO_PYTHON = ENVS / "tflite-micro" / "bin" / "python"
 
 ORACLES = {
     "arm": ARM,
@@ -29,6 +30,7 @@ ORACLES = {
     "torch": TORCH_PYTHON,
     "executorch": EXECUTORCH_PYTHON,
     "onnxruntime": ONNXRUNTIME_PYTHON,
+    "tflite-micro": TFLITE_MICRO_PYTHON,
     "tensorflow": ENVS / "tensorflow",
     "tflite": ENVS / "tflite",
     "graphviz": Path(shutil.which("dot") or ENVS / "no-graphviz"),

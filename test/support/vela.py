@@ -9,12 +9,11 @@ import csv
 import json
 import re
 import subprocess
+import sys
 import tempfile
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
-
-from tools import VELA
 
 ACCELERATORS = {
     "ethos-u55": "ethos-u55-128",
@@ -46,6 +45,7 @@ class Result(NamedTuple):
     cpu_operators: int | None
     log: str
     layers: list[dict[str, str]]  # with the flag --verbose-performance
+    file: bytes = b""  # the .tflite or the .npz that it wrote
 
     @property
     def wholly_on_npu(self):
@@ -60,7 +60,7 @@ class Result(NamedTuple):
 
 @cache
 def _server():
-    command = VELA.with_name("python"), "-c", _SERVER
+    command = sys.executable, "-c", _SERVER
     server = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
     atexit.register(server.communicate)
     return server
@@ -89,4 +89,5 @@ def compile(model, accelerator="ethos-u55", *flags):
         if status or not (summary and on_cpu):
             return Result(None, None, f"{log}\nexit status {status}", [])
         cycles = round(float(summary[0]["cycles_total"]))
-        return Result(cycles, int(on_cpu[1]), log, _rows(folder, "*per-layer.csv"))
+        (written,) = (path.read_bytes() for path in folder.glob("*_vela*.[nt][pf]*"))
+        return Result(cycles, int(on_cpu[1]), log, _rows(folder, "*per-layer.csv"), written)

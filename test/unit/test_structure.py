@@ -25,7 +25,7 @@ LAYERS = (
     "interpreter",
     "options",
     "formats",
-    "passes",
+    "passes ethos_u",
     "views",
     "pipeline",
     "api",

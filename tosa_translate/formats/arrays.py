@@ -81,7 +81,7 @@ class FileArray:
     @contextlib.contextmanager
     def _open(self) -> Iterator[IO[bytes]]:
         """The stream, after the header."""
-        with _reading(self.file, self._subject), contextlib.ExitStack() as opened:
+        with reading(self.file, self._subject), contextlib.ExitStack() as opened:
             stream: IO[bytes]
             if self._member is None:
                 stream = opened.enter_context(open(self.file, "rb"))
@@ -113,7 +113,7 @@ class Archive(Mapping[str, FileArray]):
 
     def __init__(self, file: str) -> None:
         self.file = file
-        with _reading(file, "it"), zipfile.ZipFile(file) as archive:
+        with reading(file, "it"), zipfile.ZipFile(file) as archive:
             self._members = {name.removesuffix(".npy"): name for name in archive.namelist()}
 
     def __getitem__(self, key: str) -> FileArray:
@@ -134,7 +134,7 @@ def open_arrays(path: str | os.PathLike[str]) -> Archive | FileArray:
     file = os.fspath(path)
     if is_special(file):
         raise failure(Place(file), "cannot read it: it is not a regular file", _SAVE_AGAIN)
-    with _reading(file, "it"), open(file, "rb") as stream:
+    with reading(file, "it"), open(file, "rb") as stream:
         head = stream.read(np.lib.format.MAGIC_LEN)
     if head.startswith(b"PK"):
         return Archive(file)
@@ -145,7 +145,7 @@ def open_arrays(path: str | os.PathLike[str]) -> Archive | FileArray:
 
 
 @contextlib.contextmanager
-def _reading(file: str, subject: str) -> Iterator[None]:
+def reading(file: str, subject: str, help: str = _SAVE_AGAIN) -> Iterator[None]:
     """For damage, numpy, zipfile and the decompressors raise a dozen kinds of exception."""
     try:
         yield
@@ -155,4 +155,4 @@ def _reading(file: str, subject: str) -> Iterator[None]:
         if isinstance(error, OSError) and error.strerror:
             raise failure(Place(file), f"cannot read it: {error.strerror}") from None
         message = f"{subject} is damaged or cut short: {brief(error) or type(error).__name__}"
-        raise failure(Place(file), message, _SAVE_AGAIN) from None
+        raise failure(Place(file), message, help) from None
