@@ -22,6 +22,31 @@ def outputs(model, samples, runtime="tflite-micro"):
             return [list(row) for row in zip(*columns.values(), strict=True)]
 
 
+def without_float_ends(model, output):
+    """Writes the model without the QUANTIZE and DEQUANTIZE operators at its float ends."""
+    from tools import TFLITE_MICRO_PYTHON, run
+
+    run(TFLITE_MICRO_PYTHON, "-I", __file__, "cut", model, output)
+    return output
+
+
+def _cut(path, output):
+    import flatbuffers
+    from ai_edge_litert.schema_py_generated import ModelT, TensorType
+
+    model = ModelT.InitFromPackedBuf(Path(path).read_bytes())
+    graph, model.signatureDefs = model.subgraphs[0], None
+    floats = {i for i, tensor in enumerate(graph.tensors) if tensor.type == TensorType.FLOAT32}
+    inside = {op.inputs[0]: op.outputs[0] for op in graph.operators if op.inputs[0] in floats}
+    inside |= {op.outputs[0]: op.inputs[0] for op in graph.operators if op.outputs[0] in floats}
+    graph.operators = [op for op in graph.operators if floats.isdisjoint([*op.inputs, *op.outputs])]
+    graph.inputs = [inside.get(index, index) for index in graph.inputs]
+    graph.outputs = [inside.get(index, index) for index in graph.outputs]
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), b"TFL3")
+    Path(output).write_bytes(builder.Output())
+
+
 def _tflite_micro(path, samples):
     from ai_edge_litert.schema_py_generated import Model
     from tflite_micro.python.tflite_micro import runtime
@@ -47,8 +72,14 @@ def _litert(path, samples):
         yield [model.get_tensor(port["index"]) for port in model.get_output_details()]
 
 
-if __name__ == "__main__":
-    runtime, model, inputs, results = sys.argv[1:]
+def _run(runtime, model, inputs, results):
     samples = zip(*np.load(inputs).values(), strict=True)
     rows = list({"tflite-micro": _tflite_micro, "litert": _litert}[runtime](model, samples))
     np.savez(results, *map(np.stack, zip(*rows, strict=True)))
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "cut":
+        _cut(*sys.argv[2:])
+    else:
+        _run(*sys.argv[1:])

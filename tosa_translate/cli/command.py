@@ -59,7 +59,7 @@ class Command:
             )
         with pipeline.output_files(model, path, self.args.desc, self.args.scales) as out:
             self.write(model, format, out)
-        if model.options.integer_io and not self.args.scales:
+        if (model.options.integer_io or model.graph.state) and not self.args.scales:
             from ..formats.scales import scales_remark
 
             self.reports[-1].remark(scales_remark(model.graph))

@@ -17,12 +17,14 @@ ERROR = 2
 
 _USAGE = "tosa-run MODEL [INPUTS.npz | IN.npy ... | --random] [-o OUTPUTS.npz] [options]"
 _DESCRIPTION = """\
-Runs a TOSA model with numpy, and checks its numbers. It reads all that tosa-translate does.
+Runs a TOSA model with numpy, and checks its numbers. It reads all that tosa-translate does, and
+runs what Vela compiled in a simulator of the Ethos-U.
 
   tosa-run model.tosa inputs.npz -o outputs.npz    arrays in0, in1, ... to out0, out1, ...
   tosa-run model.tosa test.npz --atol 1e-4         compare with the file's out0, out1, ...
   tosa-run model.mlir --random --dump all.npz      save every tensor
   tosa-run int8.tosa test.npz --against model.mlir find where two models part
+  tosa-run model_vela.tflite test.npz              run the NPU's command stream
   tosa-run --test_desc desc.json                   in place of Arm's reference model
 
 It exits with 0 if all matches, with 1 on a mismatch, and with 2 on an error."""
@@ -61,7 +63,8 @@ def _file(text: str) -> str:
 def _parser() -> _Parser:
     parser = _Parser("tosa-run", _USAGE, _DESCRIPTION)
     add = parser.add_argument
-    add("model", nargs="?", metavar="MODEL", help="MLIR, ONNX, .tosa or JSON; - is stdin")
+    add("model", nargs="?", metavar="MODEL",
+        help="MLIR, ONNX, .tosa, JSON, or Vela's .tflite or .npz; - is stdin")
     add("arrays", nargs="*", metavar="INPUTS",
         help="an .npz file, or an .npy file for each input; one more axis is many samples")
     add("-o", dest="output", type=_file, metavar="FILE", help="save the outputs as an .npz file")
@@ -70,7 +73,7 @@ def _parser() -> _Parser:
     add("--samples", type=partial(_whole_number, 1), metavar="N",
         help="how many, for --random or a model with no inputs")
     add("--scales", type=_file, metavar="FILE",
-        help="take and give floats, by the file of tosa-translate --scales")
+        help="take and give floats, and carry state, by the file of tosa-translate --scales")
     add("--max-iterations", type=partial(_whole_number, 0), metavar="N",
         help="stop a loop that runs longer")
     add("--version", action="version", version=f"tosa-run {__version__}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from .. import interpreter, pipeline
@@ -17,6 +17,7 @@ from ..passes.conform import all_types
 from ..passes.validate import validate
 from ..pipeline import Model
 from ..running.difference import Tolerance
+from ..running.opening import interpreted_session, is_compiled
 from ..running.session import Session
 from ..support.diagnostics import Diagnostic, Place, Report, TranslationError, failure
 from ..support.progress import Progress
@@ -41,7 +42,7 @@ class Models:
         self._is_past_level = False
 
     def session(self) -> Session:
-        session = self._session(self._load(self._open(self.args.model), self.options))
+        session = self._session(self._open(self.args.model), self.options, self._load)
         if self.args.scales:
             session.use_scales(read_scales(self.args.scales, session.graph))
         return session
@@ -57,7 +58,7 @@ class Models:
             ranks = (len(type.shape or ()) for type in all_types(model.graph))
             self._is_past_level = report.has_errors and max(ranks) <= LEVELS["8K"]["MAX_RANK"]
             report.stop_on_errors()
-        return self._session(model)
+        return interpreted_session(model, None, self.args.max_iterations)
 
     def is_unpredictable(self, error: TranslationError) -> bool:
         return self._is_past_level or interpreter.is_unpredictable(error)
@@ -72,8 +73,8 @@ class Models:
         kept = [name for name in _FOR_READING if not (is_same and name in _LOSSY)]
         plain = Options(**{name: getattr(self.options, name) for name in kept})
         plain = plain._replace(legalize=pipeline.check_options(self.options).legalize)
-        model = self._session(self._load_wide(first, self.options))
-        other = self._session(self._load_wide(second, plain))
+        model = self._session(first, self.options, self._load_wide)
+        other = self._session(second, plain, self._load_wide)
         if self.args.scales:
             for session in [s for s in (model, other) if _has_narrow_ends(s)] or [model]:
                 session.use_scales(read_scales(self.args.scales, session.graph))
@@ -85,8 +86,14 @@ class Models:
             help = "the ratios may be too low; give the model's own scales with --scales FILE"
             self.diagnostics.append(Diagnostic("warning", message, "tosa-run", help=help))
 
-    def _session(self, model: Model) -> Session:
-        return Session(model, max_iterations=self.args.max_iterations)
+    def _session(
+        self, source: Source, options: Options, load: Callable[[Source, Options], Model]
+    ) -> Session:
+        if is_compiled(source):
+            from ..running.compiled import compiled_session
+
+            return compiled_session(source, options, self.args.max_iterations)
+        return interpreted_session(load(source, options), None, self.args.max_iterations)
 
     def _open(self, path: str) -> Source:
         if path != "-":
@@ -114,4 +121,4 @@ class Models:
 
 def _has_narrow_ends(session: Session) -> bool:
     ports = session.inputs + session.outputs
-    return any(port.dtype.category == "int" and port.dtype.bits <= 16 for port in ports)
+    return any(port.dtype.is_integer and port.dtype.bits <= 16 for port in ports)

@@ -6,14 +6,13 @@ import io
 import pickle
 import struct
 import zipfile
-from itertools import dropwhile
 from typing import Any
 
 import numpy as np
 
 from ..formats.arrays import reading
 from ..ir.dtypes import DTYPES, I8
-from ..ir.graph import Quantization, TensorType
+from ..ir.graph import Quantization, TensorType, without_leading_ones
 from ..ir.packing import Array
 from ..support.diagnostics import Place, failure
 from ..support.source import Source
@@ -54,7 +53,7 @@ def _placements(archive: zipfile.ZipFile, side: str) -> list[Placement]:
     for padded, width, region, offset in zip(*columns, strict=True):
         if min(padded) < 1 or offset < 0:
             raise ValueError(f"an {side} has the shape {padded} at the offset {offset}")
-        shape = tuple(dropwhile(lambda size: size == 1, padded)) or (1,)
+        shape = without_leading_ones(padded) or (1,)
         type = TensorType(DTYPES[f"i{8 * width}"], shape)
         placements.append(Placement(type, region, offset, rank_is_known=False))
     return placements

@@ -124,8 +124,9 @@ class _Reader:
                 raise _damaged(f"tensor {index} has no place in memory")
             return self._placement(index, region, offset - base * (region == SCRATCH))
 
+        used = {index for index in operands if _item(plan, index, "offset of tensor") >= 0}
         inputs = [
-            placed(index, regions[0]) if index in operands else self._placement(index, None, 0)
+            placed(index, regions[0]) if index in used else self._placement(index, None, 0)
             for index in self.graph.numbers(1, "i")
         ]
         for index in set(self.graph.numbers(2, "i")) - {*operands, *results}:

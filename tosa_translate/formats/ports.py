@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..ir.dtypes import BLOCK_LENGTH, BOOL, SCALE, DType
-from ..ir.graph import DYNAMIC, Quantization, Shape, Tensor
+from ..ir.graph import DYNAMIC, Quantization, Shape, Tensor, without_leading_ones
 from ..ir.packing import Array, numpy_dtype
 from ..support.diagnostics import Refusal, brief
 
@@ -21,6 +21,7 @@ class Port(NamedTuple):
     dtype: DType
     shape: Shape | None
     tensor: Tensor
+    rank_is_known: bool = True  # else any number of leading sizes of 1 will do
 
     @property
     def is_scales(self) -> bool:
@@ -29,7 +30,7 @@ class Port(NamedTuple):
     @property
     def is_dequantized(self) -> bool:
         """Whether the user's array has the real numbers that an integer tensor stands for."""
-        return bool(self.dtype.floating) and self.tensor.dtype.category == "int"
+        return bool(self.dtype.floating) and self.tensor.dtype.is_integer
 
     @property
     def type_text(self) -> str:
@@ -38,22 +39,29 @@ class Port(NamedTuple):
         return f"{self.dtype} {shape_text(self.shape)}"
 
     def takes(self, shape: Shape) -> bool:
+        if not self.rank_is_known:
+            return without_leading_ones(shape) == without_leading_ones(self.shape or ())
         return self.shape is None or (
             len(shape) == len(self.shape)
             and all(own in (size, DYNAMIC) for own, size in zip(self.shape, shape, strict=True))
         )
+
+    def shaped_like(self, array: Array, other: Array) -> Array:
+        """Its array in the other's shape, if the two differ only in a rank that is not known."""
+        is_alike = not self.rank_is_known and self.takes(other.shape)
+        return array.reshape(other.shape) if is_alike else array
 
     def __str__(self) -> str:
         return f"{self.key} ({brief(self.names[0])})" if self.names else self.key
 
 
 def ports_of(
-    tensors: Sequence[Tensor], prefix: str, names: Sequence[Sequence[str]] | None = None
+    tensors: Sequence[Tensor], prefix: str, names: Sequence[Sequence[str]] = ()
 ) -> list[Port]:
     """`prefix` is "in" or "out". `names` are those that the exporter gave each tensor."""
     ports: list[Port] = []
     for index, tensor in enumerate(tensors):
-        known = (*(names[index] if names else ()), *filter(None, [tensor.name]))
+        known = (*(names[index] if index < len(names) else ()), *filter(None, [tensor.name]))
         dtype, shape = tensor.type
         ports.append(Port(f"{prefix}{len(ports)}", known, dtype.element, shape, tensor))
         if dtype.category == "scaled":

@@ -46,7 +46,7 @@ def read_samples(
     each input). Any other iterable gives one sample at a time: an array, a tuple or a mapping.
     `names` are more keys for each input. Raises `TranslationError`, also while it is iterated.
     """
-    return samples_for(source, ports_of(inputs, "in", names))
+    return samples_for(source, ports_of(inputs, "in", names or ()))
 
 
 def samples_for(source: Any, ports: Sequence[Port]) -> Samples:

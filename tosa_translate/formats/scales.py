@@ -1,4 +1,7 @@
-"""The scales file, which tells an application what a graph's integer inputs and outputs mean."""
+"""The scales file, which tells an application what a graph's integer inputs and outputs mean.
+
+It also lists the pairs of them that hold state, with the initial values.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +10,9 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ..ir.graph import Graph, Quantization, Tensor
+from ..ir import elements
+from ..ir.graph import Graph, Quantization, State, Tensor, numbers
+from ..support.data import Data
 from ..support.diagnostics import Place, Refusal, brief, failure
 from .json_file import read_json_object
 
@@ -17,6 +22,7 @@ class Scales(NamedTuple):
 
     inputs: list[Quantization | None]
     outputs: list[Quantization | None]
+    state: list[State]
 
 
 def _sides(graph: Graph) -> dict[str, list[Tensor]]:
@@ -31,7 +37,31 @@ def scales_text(graph: Graph) -> str:
         return {"name": tensor.name, "scale": scale, "zero_point": zero_point, **unsigned}
 
     sides = {side: [entry(tensor) for tensor in tensors] for side, tensors in _sides(graph).items()}
+    if graph.state:
+        sides["state"] = [_state_entry(graph, index) for index in range(len(graph.state))]
     return json.dumps(sides, indent=2) + "\n"
+
+
+def _state_entry(graph: Graph, index: int) -> dict[str, object]:
+    name, initial = graph.state[index]
+    values = numbers(initial) or ()
+    return {
+        "name": name,
+        "input": len(graph.inputs) - len(graph.state) + index,
+        "output": len(graph.outputs) - len(graph.state) + index,
+        "initial": values[0] if len(set(values)) == 1 else values,
+    }
+
+
+def _state_remark(graph: Graph) -> list[str]:
+    lines = ["after each run, copy these outputs to these inputs (--scales FILE saves the list):"]
+    for index in range(len(graph.state)):
+        entry = _state_entry(graph, index)
+        initial = entry["initial"]
+        start = "values that only --scales saves" if isinstance(initial, tuple) else initial
+        pair = f"output {entry['output']} to input {entry['input']}"
+        lines.append(f"  {pair}: the variable '{brief(entry['name'])}', at first {start}")
+    return lines if graph.state else []
 
 
 def scales_remark(graph: Graph) -> str:
@@ -44,27 +74,60 @@ def scales_remark(graph: Graph) -> str:
         for tensor in tensors
         if (known := graph.quantization.get(tensor))
     ]
-    if not lines:
-        return "no input or output has a known scale"
-    title = "real = scale * (integer - zero point), for these (--scales FILE saves them):"
-    return "\n".join([title, *lines])
+    if lines:
+        lines.insert(0, "real = scale * (integer - zero point), for these (--scales FILE saves them):")
+    return "\n".join(lines + _state_remark(graph)) or "no input or output has a known scale"
 
 
 def read_scales(path: str, graph: Graph) -> Scales:
-    """Entries are taken by position, so the file also serves a translation with other names."""
+    """Entries are taken by position, so the file also serves a translation with other names.
+
+    It serves the graph that still has the variables too, for which it lists no state.
+    """
     fields = read_json_object(path)
     try:
-        return Scales(*(_side(fields, side, tensors) for side, tensors in _sides(graph).items()))
+        pairs = _list(fields, "state") if "state" in fields else []
+        inputs, outputs = _list(fields, "inputs"), _list(fields, "outputs")
+        if pairs and graph.variables:
+            inputs, outputs, pairs = inputs[: -len(pairs)], outputs[: -len(pairs)], []
+        return Scales(
+            _side(inputs, "inputs", graph.inputs),
+            _side(outputs, "outputs", graph.outputs),
+            [_state(pair, graph, index - len(pairs)) for index, pair in enumerate(pairs)],
+        )
     except Refusal as refusal:
         help = "give the file that tosa-translate --scales wrote with this model"
-        raise failure(Place(path), refusal.message, help) from None
+        raise failure(Place(path), refusal.message, refusal.help or help) from None
 
 
-def _side(
-    fields: dict[str, Any], side: str, tensors: Sequence[Tensor]
-) -> list[Quantization | None]:
-    if not isinstance(entries := fields.get(side), list):
-        raise Refusal(f'there is no list "{side}"')
+def _list(fields: dict[str, Any], key: str) -> list[Any]:
+    if not isinstance(entries := fields.get(key), list):
+        raise Refusal(f'there is no list "{key}"')
+    return entries
+
+
+def _state(entry: Any, graph: Graph, from_end: int) -> State:
+    """The pairs are the last inputs and outputs, in order."""
+    if not isinstance(entry, dict) or not entry.keys() >= {"input", "output", "initial"}:
+        raise Refusal('each entry of "state" needs an "input", an "output" and an "initial"')
+    subject = f"the state '{brief(entry.get('name', ''))}'"
+    indices = len(graph.inputs) + from_end, len(graph.outputs) + from_end
+    if min(indices) < 0 or (entry["input"], entry["output"]) != indices:
+        raise Refusal(f"{subject} is not among the last inputs and outputs, in order")
+    type_, result = graph.inputs[from_end].type, graph.outputs[from_end].type
+    if not type_.dtype.is_integer or (type_.dtype, type_.size) != (result.dtype, result.size):
+        raise Refusal(f"{subject} pairs a {type_} with a {result}")
+    values = entry["initial"]
+    values = values if isinstance(values, list) else [values] * type_.size
+    low, high = type_.dtype.range
+    if len(values) != type_.size or not all(type(n) is int and low <= n <= high for n in values):
+        wanted = f"one integer, or a list of {type_.size}, that fit {type_.dtype}"
+        raise Refusal(f'"initial" of {subject} is not {wanted}')
+    initial = Tensor(type_, Data.of(elements.pack(type_.dtype, values)))
+    return State(str(entry.get("name", "")), initial)
+
+
+def _side(entries: list[Any], side: str, tensors: Sequence[Tensor]) -> list[Quantization | None]:
     if len(entries) != len(tensors):
         raise Refusal(f"it lists {len(entries)} {side}, and the model has {len(tensors)}")
     return [
@@ -81,7 +144,7 @@ def _quantization(entry: Any, tensor: Tensor, subject: str) -> Quantization | No
     scale, zero_point = entry["scale"], entry["zero_point"]
     if scale is None:
         return None
-    if tensor.dtype.category != "int":
+    if not tensor.dtype.is_integer:
         raise Refusal(f"{subject} has a scale, and is {tensor.dtype} in the model")
     if type(scale) not in (int, float) or not 0 < scale < 1e38:
         raise Refusal(f"the scale of {subject} is {brief(scale)}, and not a positive number")
@@ -92,5 +155,5 @@ def _quantization(entry: Any, tensor: Tensor, subject: str) -> Quantization | No
         raise Refusal(f"the zero point of {subject} is {brief(zero_point)}, and not {wanted}")
     if not isinstance(is_unsigned := entry.get("unsigned", False), bool):
         raise Refusal(f'"unsigned" of {subject} is {brief(is_unsigned)}, and not true or false')
-    is_unsigned = is_unsigned or zero_point > tensor.dtype.range[1]
+    is_unsigned = is_unsigned or low == 0 or zero_point > tensor.dtype.range[1]
     return Quantization(float(scale), int(zero_point), is_unsigned)

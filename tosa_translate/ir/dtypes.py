@@ -55,6 +55,10 @@ class DType(str):
         return _named, (str(self),)
 
     @property
+    def is_integer(self) -> bool:
+        return self.category in ("int", "unsigned")
+
+    @property
     def width(self) -> int:
         """Whole bytes for one element, as MLIR stores it."""
         return (self.bits + 7) // 8

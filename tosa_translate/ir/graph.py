@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import dropwhile
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -19,6 +20,10 @@ DYNAMIC = -1
 Shape = tuple[int, ...]
 Attributes = Mapping[str, Any]
 NO_ATTRIBUTES: Attributes = MappingProxyType({})
+
+
+def without_leading_ones(shape: Shape) -> Shape:
+    return tuple(dropwhile(lambda size: size == 1, shape))
 
 
 class TensorType(NamedTuple):
@@ -201,6 +206,13 @@ class Quantization(NamedTuple):
     is_unsigned: bool = False  # `q` is the tensor's bits read as an unsigned number
 
 
+class State(NamedTuple):
+    """A variable that has become an input and an output."""
+
+    name: str
+    initial: Tensor  # a constant
+
+
 class Graph:
     """A model. `variables` are by symbol, in the order of their declaration."""
 
@@ -210,6 +222,7 @@ class Graph:
         self.version: str | None = None  # of the file that it came from; saving never lowers it
         self.origins = origins or Origins()
         self.quantization: dict[Tensor, Quantization] = {}  # where known; no .tosa file holds it
+        self.state: list[State] = []  # of the last inputs and outputs, in order; nor this
 
     @property
     def inputs(self) -> list[Tensor]:
@@ -249,6 +262,6 @@ def copy_graph(graph: Graph) -> Graph:
             new.operators.append(Operator(op.kind, *ends, op.attributes, op.origin, regions))
     twin = Graph(blocks[graph.main], graph.origins)
     twin.variables = dict(zip(graph.variables, copied(graph.variables.values()), strict=True))
-    twin.version = graph.version
+    twin.version, twin.state = graph.version, list(graph.state)
     twin.quantization = {twins[t]: q for t, q in graph.quantization.items() if t in twins}
     return twin

@@ -29,7 +29,7 @@ def cut(job: Translation) -> None:
     job.output_names = [names.get(tensor, ()) for tensor in outputs]
 
     before, broken = _origins(graph), _broken_origins(graph)
-    graph.main.inputs, graph.main.outputs = inputs, outputs
+    graph.main.inputs, graph.main.outputs, graph.state = inputs, outputs, []
     graph.main.operators = [op for op in graph.operators if op in kept]
     for op in graph.operators:
         if not given.isdisjoint(op.outputs):  # it is needed for another of its results

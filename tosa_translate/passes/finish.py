@@ -50,7 +50,7 @@ class PlainNames:
 
     def __init__(self, job: Translation) -> None:
         graph = job.graph
-        self._ports = [tensor.name for tensor in graph.inputs + graph.outputs]
+        self._ports = [[tensor.name for tensor in side] for side in (graph.inputs, graph.outputs)]
         job.plain_names = {tensor.name for tensor in tensors(graph.main.blocks()) if tensor.name}
         self._stems = {
             op.origin: op.outputs[0].name
@@ -62,10 +62,14 @@ class PlainNames:
         """Finishes the graph again."""
         graph, names = job.graph, Names()
         _close(graph)
-        for tensor, name in zip(graph.inputs + graph.outputs, self._ports, strict=True):
-            tensor.name = name
         for name in job.plain_names:
             names.claim(name)
+        sides = zip((graph.inputs, graph.outputs), self._ports, ("in", "out"), strict=True)
+        for side, old, suffix in sides:
+            added = graph.state[len(graph.state) - (len(side) - len(old)) :]
+            new = [names.claim(f"{state.name}_{suffix}") for state in added]
+            for tensor, name in zip(side, old + new, strict=True):
+                tensor.name = name
         for block in graph.main.blocks():
             made = [(t, op.origin) for op in block.operators for t in op.outputs]
             for tensor, origin in [(t, block.origin) for t in block.inputs] + made:

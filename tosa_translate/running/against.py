@@ -49,7 +49,8 @@ class Comparison:
         for session, twin in (model, other), (other, model):
             for port, beside in _ends(session, twin):
                 known = session.graph.quantization.get(port.tensor)
-                if known and _is_integer(port) and beside.dtype != port.dtype:
+                is_alike = _is_integer(beside) and beside.dtype.bits == port.dtype.bits
+                if known and _is_integer(port) and not is_alike:
                     session.use_scale(port.tensor, known)
 
     @property
@@ -86,6 +87,9 @@ class Comparison:
             )
             others = self.other.run(_fitted(sample, self.other), theirs.observe)
             self._compare_tensors(index)
+        for i, (port, twin) in enumerate(zip(self.model.outputs, self.other.outputs, strict=True)):
+            results[i] = port.shaped_like(results[i], others[i])
+            others[i] = twin.shaped_like(others[i], results[i])
         if self.derived is theirs:
             self._compare_outputs(others, results, index)
         else:
@@ -114,7 +118,7 @@ class Comparison:
         self, results: Sequence[Array], expected: Sequence[Array], sample: int | None
     ) -> None:
         for pair, *arrays in zip(self.outputs, results, expected, strict=True):
-            got, wanted = (a if a.dtype.kind in "bi" else a.astype(np.float64) for a in arrays)
+            got, wanted = (a if a.dtype.kind in "biu" else a.astype(np.float64) for a in arrays)
             _add(pair, got, wanted, sample)
 
 
@@ -128,6 +132,8 @@ def _add(pair: Pair, got: Array, expected: Array, sample: int | None) -> None:
 
 def _originality(trace: Trace) -> tuple[int, int]:
     """Quantizing adds rescales, and narrowing takes the wide types away. A tie favours OTHER."""
+    if trace.is_compiled:
+        return -1, 0
     graph = trace.graph
     is_quantized = any(op.kind == "rescale" for op in graph.walk())
     return not is_quantized, max(
@@ -152,16 +158,19 @@ def _ends(session: Session, twin: Session) -> Iterable[tuple[Port, Port]]:
 
 
 def _is_integer(port: Port) -> bool:
-    return port.dtype.category == "int"
+    return port.dtype.is_integer
 
 
 def _wider(ours: Port, theirs: Port) -> Port:
-    def rank(port: Port) -> tuple[bool, int, bool]:
-        return bool(port.dtype.floating), port.dtype.bits, port.is_dequantized
+    def rank(port: Port) -> tuple[bool, int, bool, bool]:
+        """A raw file of Vela's calls bool i8, and an unsigned array fits a signed port too."""
+        is_narrower = port.dtype.category in ("bool", "unsigned")
+        return bool(port.dtype.floating), port.dtype.width, port.is_dequantized, is_narrower
 
     wider = max(ours, theirs, key=rank)
-    shape = ours.shape if ours.tensor.type.is_static else theirs.shape
-    return wider._replace(names=ours.names + theirs.names, shape=shape)
+    shaped = ours if ours.tensor.type.is_static and ours.rank_is_known else theirs
+    names = ours.names + theirs.names
+    return wider._replace(names=names, shape=shaped.shape, rank_is_known=shaped.rank_is_known)
 
 
 def _fitted(sample: Sequence[Array], session: Session) -> list[Array]:

@@ -12,6 +12,7 @@ from ..formats.arrays import FileArray
 from ..formats.description import Description
 from ..formats.ports import Port, check_dtype, converted, ports_of, shape_text
 from ..formats.samples import misfit, unpacked
+from ..interpreter import Interpreter
 from ..ir.graph import Tensor
 from ..ir.packing import Array, numpy_dtype
 from ..support.diagnostics import Place, Refusal, brief, failure
@@ -24,6 +25,8 @@ class DescribedTest:
     def __init__(self, path: str, description: Description, session: Session, folder: str) -> None:
         """`folder` has the inputs and the variables."""
         self.path, self.session, graph = path, session, session.graph
+        assert isinstance(session.engine, Interpreter)
+        self._values = session.engine.variables
         self._inputs = self._files(session.inputs, description.inputs, "ifm", folder)
         self._outputs = self._files(session.outputs, description.outputs, "ofm", "")
         self._variables = {
@@ -47,7 +50,7 @@ class DescribedTest:
     def load_variables(self) -> None:
         for symbol, file in self._variables.items():
             port = _port(self.session.graph.variables[symbol])
-            self.session.interpreter.variables.write(symbol, _read(file, port))
+            self._values.write(symbol, _read(file, port))
 
     def run(self, output_folder: str) -> None:
         """Writes the outputs and the variables' new values, all or none."""
@@ -64,7 +67,7 @@ class DescribedTest:
         )
 
     def _variable_results(self) -> Iterator[tuple[str, Port, Array]]:
-        variables = self.session.interpreter.variables
+        variables = self._values
         for symbol, file in self._variables.items():
             tensor = self.session.graph.variables[symbol]
             if tensor.is_constant or symbol in variables.values:

@@ -54,6 +54,8 @@ class Difference:
         got, expected = got.reshape(-1), expected.reshape(-1)
         if expected.dtype.kind == "u":
             got = as_unsigned(got)  # a file has no unsigned types
+        elif got.dtype.kind == "u" and got.itemsize == expected.itemsize:
+            expected = as_unsigned(expected)
         with np.errstate(all="ignore"):
             signal = expected.astype(np.float64)
             signal[~np.isfinite(signal)] = 0

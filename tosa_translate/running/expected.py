@@ -34,10 +34,12 @@ class Expected:
 
     def compare(self, outputs: Sequence[Array], sample: int | None) -> None:
         for index, rows in self._rows.items():
-            expected = decoded(next(rows), self._ports[index].dtype)
-            if expected.dtype.kind == "f" and outputs[index].dtype.kind == "i":
+            port = self._ports[index]
+            expected = decoded(next(rows), port.dtype)
+            got = port.shaped_like(outputs[index], expected)
+            if expected.dtype.kind == "f" and got.dtype.kind in "iu":
                 self.lacks_scales = self.lacks_scales or bool((expected != expected.round()).any())
-            self.differences[index].add(outputs[index], expected, sample)
+            self.differences[index].add(got, expected, sample)
 
 
 def _rows(array: LazyArray, port: Port, samples: Samples) -> Iterator[Array]:

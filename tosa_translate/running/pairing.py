@@ -83,7 +83,7 @@ class _Pairing:
 
     def run(self) -> dict[Tensor, Match]:
         ours, theirs = self.derived.graph, self.original.graph
-        ports = dict(zip(ours.inputs, theirs.inputs, strict=True))
+        ports = dict(zip(ours.inputs, theirs.inputs, strict=False))  # one may have state too
         ports |= zip(ours.outputs, theirs.outputs, strict=False)
         for tensor in self.derived.tensors:
             above = (t for p in self.derived.parents(tensor) for t in self.nearest.get(p, ()))
@@ -192,14 +192,14 @@ def comparable(
 ) -> tuple[Array, Array]:
     """Where integers of no known scale meet real numbers, they get the scale that fits best."""
     if got.shape == expected.shape and needs_fit(got, expected):
-        if got.dtype.kind == "i":
+        if got.dtype.kind != "f":
             return fit.fitted(got, expected, channel), expected
         return got, fit.fitted(expected, got, channel)
     return got, expected
 
 
 def needs_fit(got: Array, expected: Array) -> bool:
-    return sorted([got.dtype.kind, expected.dtype.kind]) == ["f", "i"]
+    return sorted([got.dtype.kind, expected.dtype.kind]) in (["f", "i"], ["f", "u"])
 
 
 def _snr(got: Array, expected: Array) -> float:
@@ -210,7 +210,7 @@ def _snr(got: Array, expected: Array) -> float:
 
 def _explained(got: Array, expected: Array, shape: Shape, channel: Array) -> float:
     """In dB, what a fit gains over the mean alone, which any two tensors would reach."""
-    flat = (np.zeros_like(x) if x.dtype.kind == "i" else x for x in (got, expected))
+    flat = (np.zeros_like(x) if x.dtype.kind != "f" else x for x in (got, expected))
     fitted, by_mean = (
         min(_snr(*comparable(a, b, fit_for(shape, got.size), channel)), _EXACT)
         for a, b in ((got, expected), flat)

@@ -16,7 +16,8 @@ from ..ir.packing import Array
 from ..options import Options
 from ..support.diagnostics import Place, Report, failure
 from ..support.progress import Progress
-from .session import Session, naming_sample
+from .opening import interpreted_session, is_compiled
+from .session import naming_sample
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -27,9 +28,10 @@ if TYPE_CHECKING:
 class Runner:
     """Prepares a model once, and runs it many times. Variables keep their state between runs.
 
-    `model` and the options are those of `translate`. `custom` has a function for each `custom`
-    operator, by its name or by `domain.name`. `max_iterations` bounds each loop. With `scales`, the
-    file that `translate` wrote, integer inputs and outputs take and give real numbers.
+    `model` and the options are those of `translate`; a .tflite or .npz file that Vela wrote runs in
+    the simulator. `custom` has a function for each `custom` operator, by its name or by
+    `domain.name`. `max_iterations` bounds each loop. With `scales`, the file that `translate`
+    wrote, integer inputs and outputs take and give real numbers, and state is carried across.
 
     A runner serves one thread at a time.
     """
@@ -44,10 +46,16 @@ class Runner:
         **options: Unpack[Keywords],
     ) -> None:
         report = Report()
-        loaded = pipeline.load(api.open_model(model), Options(**options), report, Progress())
-        self._session = Session(loaded, custom=custom, max_iterations=max_iterations)
+        source, chosen = api.open_model(model), Options(**options)
+        if is_compiled(source):
+            from .compiled import compiled_session
+
+            self._session = compiled_session(source, chosen, max_iterations)
+        else:
+            loaded = pipeline.load(source, chosen, report, Progress())
+            self._session = interpreted_session(loaded, custom, max_iterations)
         if scales is not None:
-            self._session.use_scales(read_scales(os.fspath(scales), loaded.graph))
+            self._session.use_scales(read_scales(os.fspath(scales), self._session.graph))
         api.warn(report)
 
     def run(self, *inputs: Any) -> list[Array]:
@@ -77,7 +85,7 @@ class Runner:
 
     def reset(self) -> None:
         """Gives the variables their initial values."""
-        self._session.interpreter.reset()
+        self._session.reset()
 
 
 def run(

@@ -1,41 +1,64 @@
-"""`Session`: a model in the interpreter, with its inputs and outputs as users' arrays."""
+"""`Session`: a model that is ready to run, with its inputs and outputs as users' arrays."""
 
 from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator, Sequence
+from typing import Protocol
 
 from ..formats.ports import Port, dequantized, ports_of, quantized
 from ..formats.samples import IN_MEMORY, misfit
 from ..formats.scales import Scales
-from ..interpreter import CustomFunctions, Interpreter, Observer, join_scales, split_scales
+from ..interpreter import Observer, join_scales, split_scales
 from ..ir.dtypes import F32
-from ..ir.graph import Quantization, Tensor
+from ..ir.graph import Graph, Quantization, State, Tensor
 from ..ir.packing import Array, numpy_dtype
-from ..pipeline import Model
 from ..support.diagnostics import Refusal, TranslationError
 
 
+class Engine(Protocol):
+    """The interpreter, or the simulator."""
+
+    def run(self, inputs: Sequence[Array], observe: Observer | None = None) -> list[Array]: ...
+
+    def reset(self) -> None: ...
+
+
 class Session:
+    """The inputs and outputs that hold state have no ports: the session carries it across."""
+
     def __init__(
         self,
-        model: Model,
-        *,
-        custom: CustomFunctions | None = None,
-        max_iterations: int | None = None,
+        graph: Graph,
+        engine: Engine,
+        input_names: Sequence[Sequence[str]] = (),
+        output_names: Sequence[Sequence[str]] = (),
     ) -> None:
-        self.graph = graph = model.graph
-        self.interpreter = Interpreter(graph, custom=custom, max_iterations=max_iterations)
-        is_whole, imported = not model.options.cuts, model.imported
-        self.inputs = ports_of(graph.inputs, "in", imported.input_names if is_whole else None)
-        self.outputs = ports_of(graph.outputs, "out", imported.output_names if is_whole else None)
+        self.graph, self.engine = graph, engine
+        self.inputs = ports_of(graph.inputs, "in", input_names)
+        self.outputs = ports_of(graph.outputs, "out", output_names)
         self.scales: dict[Tensor, Quantization] = {}  # of the ends that take and give floats
+        self._carry(graph.state)
+
+    def reset(self) -> None:
+        """Gives the variables, or the inputs that they became, their initial values."""
+        self.engine.reset()
+        self._state = [state.initial.numpy() for state in self._carried]
 
     def use_scales(self, scales: Scales) -> None:
-        ends = zip(self.graph.inputs + self.graph.outputs, scales[0] + scales[1], strict=True)
-        for tensor, quantization in ends:
+        if scales.state:
+            self._carry(scales.state)
+        tensors = self.graph.inputs + self.graph.outputs
+        for tensor, quantization in zip(tensors, scales.inputs + scales.outputs, strict=True):
             if quantization:
                 self.use_scale(tensor, quantization)
+
+    def _carry(self, state: Sequence[State]) -> None:
+        self._carried = state
+        for ports, tensors in (self.inputs, self.graph.inputs), (self.outputs, self.graph.outputs):
+            hidden = tensors[len(tensors) - len(state) :]
+            ports[:] = [port for port in ports if port.tensor not in hidden]
+        self.reset()
 
     def use_scale(self, tensor: Tensor, quantization: Quantization) -> None:
         """From now on, the user's array for this input or output has real numbers."""
@@ -45,10 +68,12 @@ class Session:
 
     def run(self, sample: Sequence[Array], observe: Observer | None = None) -> list[Array]:
         """From an array for each input port, to one for each output port."""
-        results = self.interpreter.run(self._operands(sample), observe)
+        results = self.engine.run(self._operands(sample) + self._state, observe)
+        own = len(results) - len(self._state)
+        self._state = results[own:]
         return [
             array
-            for tensor, result in zip(self.graph.outputs, results, strict=True)
+            for tensor, result in zip(self.graph.outputs, results[:own], strict=False)
             for array in self._for_user(tensor, result)
         ]
 

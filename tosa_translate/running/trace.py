@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..formats.ports import dequantized
-from ..interpreter import real_values
+from ..interpreter import Interpreter, real_values
 from ..ir.dtypes import SHAPE
 from ..ir.graph import Operator, Tensor
 from ..ir.packing import Array
@@ -23,6 +23,7 @@ class Trace:
 
     def __init__(self, session: Session) -> None:
         self.graph = session.graph
+        self.is_compiled = not isinstance(session.engine, Interpreter)
         self.producer = producers(self.graph)
         self.tensors: dict[Tensor, Spooled] = {}  # in the order of execution
         self._parents: dict[Tensor, list[Tensor]] = {}
@@ -65,7 +66,8 @@ class Trace:
 
     def numbers(self, tensor: Tensor, array: Array, like: Tensor) -> Array:
         """What its values stand for beside those of `like`: real numbers, unless both are alike."""
-        if tensor.dtype.category != "int":
+        if not tensor.dtype.is_integer:
             return array if array.dtype.kind in "bi" else array.astype(np.float64)
         known = self.scales.get(tensor)
-        return dequantized(array, known) if known and like.dtype != tensor.dtype else array
+        is_alike = like.dtype.is_integer and like.dtype.bits == tensor.dtype.bits
+        return dequantized(array, known) if known and not is_alike else array

@@ -49,6 +49,10 @@ def fit(job: Translation) -> None:
     from ..rewriter import Rewriter
 
     consumer = consumer_named(job.options.consumer)
+    if consumer.needs_explicit_state and job.graph.variables:
+        from .explicit_state import make_state_explicit
+
+        make_state_explicit(job.graph)
     with Rewriter(job.graph) as rewriter:
         rewriter.remove_dead()
         rewriter.commit()

@@ -53,6 +53,7 @@ class Consumer(NamedTuple):
     preconditions: Sequence[GraphConstraint] = ()  # if one fails, nothing else is worth saying
     rewrites: Callable[[], Rewrites] = Rewrites  # called on demand, so it may import numpy
     covered: Callable[[Operator], bool] | None = None  # a graph constraint speaks for these
+    needs_explicit_state: bool = False  # each variable becomes an input and an output
 
     def refusal(self, op: Operator, uses: Uses) -> Refusal | None:
         """The first reason why it does not take this operator."""

@@ -296,6 +296,7 @@ U55 = Consumer(
     preconditions=(_preconditions,),
     rewrites=_u55_rewrites,
     covered=_has_floats,
+    needs_explicit_state=True,
 )
 U65 = U55._replace(name="ethos-u65")
 U85 = U55._replace(

@@ -1,0 +1,90 @@
+"""Executes what Vela makes of our files, and compares it with Arm's reference model.
+
+    python scripts/check_ethos_u.py --layers 2000 --tangles 2000
+    tosa-testgen -o tests --profile PRO-INT --kind positive && python scripts/check_ethos_u.py tests
+    python scripts/check_ethos_u.py --models ../shared
+
+Each graph goes to the U55 and the U85, with and without --optimize. Exits with 1 if Vela fails on
+a file that we passed, or if a result differs.
+"""
+
+import argparse
+import json
+import multiprocessing
+import sys
+import warnings
+from collections import Counter
+from functools import partial
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test" / "support"))
+
+import comparing
+import judge
+import npu
+from npu_graphs import random_graph
+from npu_tangles import random_tangle
+
+from tosa_translate import load, translate
+
+CONSUMERS = "ethos-u55", "ethos-u85"
+
+
+def generated_test(path):
+    graph = load(path.with_name("test.tosa"))
+    files = zip(json.loads(path.read_text())["ifm_file"], graph.inputs, strict=True)
+    return graph, [judge.read_array(path.parent, file, tensor) for file, tensor in files]
+
+
+def cases(args):
+    """A name, and a function that gives a graph and its inputs."""
+    for name, make in ("layers", random_graph), ("tangles", random_tangle):
+        for seed in range(args.seed, args.seed + getattr(args, name)):
+            yield f"{name} {seed}", partial(make, seed)
+    for path in sorted(args.tests.rglob("desc.json")) if args.tests else []:
+        yield str(path.parent), partial(generated_test, path)
+
+
+def outcomes(case):
+    name, make = case
+    warnings.simplefilter("ignore")
+    graph, inputs = make()
+    plain, known = translate(graph), {}
+    try:
+        expected = [comparing.outputs(plain, inputs)]
+    except judge.ModelRefused:
+        return name, {}
+    return name, {
+        f"{consumer}{' --optimize' * optimize}": npu.outcome(
+            plain, consumer, [inputs], expected, known=known, optimize=optimize
+        )
+        for consumer in CONSUMERS
+        for optimize in (False, True)
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("tests", nargs="?", type=Path, help="a folder that tosa-testgen wrote")
+    parser.add_argument("--layers", type=int, default=0, metavar="N", help="graphs of layers")
+    parser.add_argument("--tangles", type=int, default=0, metavar="N", help="graphs of operators")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--refusals", action="store_true", help="list those too")
+    args, counts = parser.parse_args(), Counter()
+    with multiprocessing.Pool() as pool:
+        for name, results in pool.imap(outcomes, cases(args)):
+            counts["the reference model", "refuses"] += not results
+            for run, outcome in results.items():
+                is_fault = not outcome.startswith((npu.RIGHT, npu.REFUSED))
+                counts[run, "WRONG" if is_fault else outcome.partition(":")[0]] += 1
+                if is_fault or (args.refusals and outcome != npu.RIGHT):
+                    print(f"{name}: {run}: {outcome}", flush=True)
+    if not counts.total():
+        parser.error("there is nothing to check")
+    for (run, verdict), count in sorted((+counts).items()):
+        print(f"{run}: {verdict}: {count}")
+    return int(any(verdict == "WRONG" for _, verdict in counts))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

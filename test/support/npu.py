@@ -1,0 +1,76 @@
+"""Sends a model through `--consumer`, Vela and the simulator, and judges the result."""
+
+import tempfile
+from pathlib import Path
+
+import comparing
+import numpy as np
+import vela
+
+from tosa_translate import Runner, TranslationError, load, save, translate
+
+RIGHT, REFUSED = "right", "refused"
+
+
+def execute(file, accelerator, samples, *flags):
+    """The outputs of each sample, from the bytes of a .tosa file."""
+    compiled = vela.compile(file, accelerator, *flags)
+    assert compiled.wholly_on_npu, compiled.message
+    runner = Runner(compiled.file)
+    return [runner.run(*sample) for sample in samples]
+
+
+def fault(file, accelerator, samples, expected, state=None):
+    """How what Vela makes of a .tosa file differs from the expected outputs; or None.
+
+    `state` is the scales file of a graph that has state. Its inputs and outputs have no scales.
+    """
+    compiled = vela.compile(file, accelerator)
+    if not compiled.wholly_on_npu:
+        return f"Vela fails: {compiled.message}"
+    try:
+        runner = Runner(compiled.file, scales=state, max_iterations=10_000)
+        results = [runner.run(*sample) for sample in samples]
+    except TranslationError as error:
+        return f"the simulator stops: {error.diagnostics[0].message}"
+    for outputs, wanted in zip(results, expected, strict=True):
+        scalars = [np.atleast_1d(array) for array in wanted]  # as Vela declares them
+        if difference := comparing.difference([np.atleast_1d(a) for a in outputs], scalars):
+            return difference
+    return None
+
+
+def outcome(model, npu, samples, expected, *, known=None, **options):
+    """`RIGHT`, `REFUSED` with the reason, or a fault. `known` keeps the outcome of each file."""
+    try:
+        graph = load(model, consumer=npu, **options)
+    except TranslationError as error:
+        return f"{REFUSED}: {error.diagnostics[0].message}"
+    known = {} if known is None else known
+    if (key := (translate(graph), npu)) not in known:
+        with tempfile.TemporaryDirectory() as folder:
+            state = Path(folder, "scales.json") if graph.state else None
+            if state:
+                graph.quantization.clear()
+                save(graph, Path(folder, "model.tosa"), scales=state)
+            known[key] = fault(*key, samples, expected, state) or RIGHT
+    return known[key]
+
+
+def assert_right(graph, npu, samples, **options):
+    """Against Arm's reference model on a plain translation."""
+    plain = translate(graph)
+    expected = [comparing.outputs(plain, sample) for sample in samples]
+    assert outcome(plain, npu, samples, expected, **options) == RIGHT
+
+
+def random_inputs(graph, seed=0):
+    """Over the whole range of each type, with its two ends."""
+    rng, inputs = np.random.default_rng(seed), []
+    for tensor in graph.inputs:
+        array = rng.integers(*tensor.dtype.range, tensor.shape, endpoint=True)
+        array = np.asarray(array).astype(tensor.dtype.numpy)
+        if array.size > 4:
+            array.flat[rng.choice(array.size, 2, replace=False)] = tensor.dtype.range
+        inputs.append(array)
+    return inputs

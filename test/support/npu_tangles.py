@@ -1,0 +1,207 @@
+"""Random graphs of single integer operators, with shared results and several outputs.
+
+Layers are what exporters write. These are the neighbourhoods that nobody thought of, in which Vela
+fuses, moves and splits operators.
+"""
+
+import math
+
+import numpy as np
+from npu_graphs import LAYERS, pick, random_values, rescale, zero_point
+
+from tosa_translate import Builder, TranslationError, run
+
+STEPS = []
+
+
+def step(weight):
+    def register(function):
+        STEPS.extend([function] * weight)
+        return function
+
+    return register
+
+
+def _axis(rng, x):
+    return int(rng.integers(len(x.shape)))
+
+
+def _other(b, x, rng, made):
+    """An operand for the same operator: an earlier tensor, a variant of `x`, or a constant."""
+    shape = [pick(rng, size, size, 1) for size in x.shape]
+    alike = [t for t in made if t.dtype == x.dtype and t.shape in (x.shape, tuple(shape))]
+    values = random_values(rng, "i8" if x.dtype == "i32" else x.dtype, shape)
+    choice = rng.random()
+    if choice < 0.5:
+        return pick(rng, *alike)
+    return b.reverse(x, _axis(rng, x)) if choice < 0.65 else b.const(values, x.dtype)
+
+
+def _wide(b, x, rng):
+    if x.dtype == "i32":
+        return x
+    if rng.random() < 0.3:
+        return b.cast(x, "i32")
+    scale = pick(rng, 1.0, 1.0, 2.0, 3.0, 256.0, 2.0**14, rng.uniform(0.2, 300))
+    return rescale(b, x, "i32", scale, input_zp=zero_point(rng, x), rounding_mode=_rounding(rng))
+
+
+def _rounding(rng):
+    return pick(rng, "SINGLE_ROUND", "DOUBLE_ROUND")
+
+
+@step(6)
+def scale(b, x, rng, made):
+    dtype = pick(rng, "i8", "i8", "i16", "i32")
+    gain = 2.0 ** (min(int(dtype[1:]), 16) - min(int(x.dtype[1:]), 14))
+    factor = pick(rng, 1.0, 0.5, 2.0, gain, gain * rng.uniform(0.3, 1.5))
+    if rng.random() < 0.25:
+        factor = factor * rng.uniform(0.3, 1.5, x.shape[-1])
+    keywords = {"input_zp": zero_point(rng, x), "rounding_mode": _rounding(rng)}
+    keywords["output_zp"] = pick(rng, 0, int(rng.integers(-128, 128))) if dtype == "i8" else 0
+    if "i32" not in (dtype, x.dtype) and rng.random() < 0.2:
+        side, bits = pick(rng, ("input", x.dtype), ("output", dtype))
+        middle = pick(rng, 0, 128 if bits == "i8" else 32768)
+        keywords |= {f"{side}_unsigned": True, f"{side}_zp": middle}
+    return rescale(b, x, dtype, factor, **keywords)
+
+
+@step(2)
+def cast(b, x, rng, made):
+    return b.cast(x, pick(rng, *(dtype for dtype in ("i8", "i16", "i32") if dtype != x.dtype)))
+
+
+@step(5)
+def arithmetic(b, x, rng, made):
+    a, c = _wide(b, x, rng), _wide(b, _other(b, x, rng, made), rng)
+    return pick(rng, b.add, b.add, b.sub, b.maximum, b.minimum)(*pick(rng, (a, c), (c, a)))
+
+
+@step(3)
+def multiply(b, x, rng, made):
+    other = _other(b, x, rng, made)
+    if rng.random() < 0.6:
+        x, other = _wide(b, x, rng), _wide(b, other, rng)
+    return b.mul(x, other, shift=pick(rng, 0, 0, 3, 14, 33) if x.dtype == "i32" else 0)
+
+
+@step(2)
+def unary(b, x, rng, made):
+    if x.dtype == "i32":
+        return pick(rng, b.abs, b.negate, b.clz, b.bitwise_not)(x)
+    wide = pick(rng, None, None, b.abs, b.clz)
+    if wide:
+        return wide(_wide(b, x, rng))
+    return b.negate(x, input1_zp=zero_point(rng, x), output_zp=pick(rng, 0, zero_point(rng, x)))
+
+
+@step(2)
+def shift(b, x, rng, made):
+    x = pick(rng, x, _wide(b, x, rng))
+    amounts = rng.integers(0, int(x.dtype[1:]), pick(rng, 1, x.shape[-1])).tolist()
+    amounts = pick(rng, amounts, amounts, b.cast(b.clamp(b.cast(x, "i16"), 0, 7), x.dtype))
+    if rng.random() < 0.6:
+        return b.arithmetic_right_shift(x, amounts, round=pick(rng, False, True))
+    return pick(rng, b.logical_left_shift, b.logical_right_shift)(x, amounts)
+
+
+@step(2)
+def activation(b, x, rng, made):
+    if x.dtype == "i32":
+        x = rescale(b, x, pick(rng, "i8", "i16"), 2.0 ** -int(rng.integers(8)))
+    if rng.random() < 0.5:
+        return b.clamp(x, *sorted(random_values(rng, x.dtype, 2).tolist()))
+    if x.dtype == "i8":
+        return b.table(x, random_values(rng, "i8", 256))
+    return b.table(x, random_values(rng, "i16", 513) // 2)
+
+
+@step(2)
+def reduce(b, x, rng, made):
+    kind = pick(rng, b.reduce_max, b.reduce_min, b.reduce_sum, b.argmax)
+    if kind == b.argmax and (x.dtype == "i32" or len(x.shape) == 1):
+        kind = b.reduce_max
+    wide = kind == b.reduce_sum or (kind != b.argmax and rng.random() < 0.3)
+    return kind(_wide(b, x, rng) if wide else x, _axis(rng, x))
+
+
+@step(2)
+def choose(b, x, rng, made):
+    other = _other(b, x, rng, made)
+    compare = pick(rng, b.equal, b.greater, b.greater_equal)
+    condition = compare(_wide(b, x, rng), _wide(b, other, rng))
+    made.extend([condition] * (rng.random() < 0.2))
+    return pick(rng, b.cast(condition, x.dtype), b.select(condition, x, other))
+
+
+@step(4)
+def reshape(b, x, rng, made):
+    sizes, left = [], math.prod(x.shape)
+    for _ in range(pick(rng, 0, 1, 2, 3, 3, 3, 4)):
+        sizes.append(pick(rng, 1, *(n for n in range(1, 33) if left % n == 0)))
+        left //= sizes[-1]
+    squeezed = [size for size in x.shape if size > 1] or [1]
+    return b.reshape(x, pick(rng, [*sizes, left], [*sizes, left], squeezed, [1, *squeezed][-5:]))
+
+
+@step(8)
+def move(b, x, rng, made):
+    axis, rank = _axis(rng, x), len(x.shape)
+    start = [int(rng.integers(size)) * (rng.random() < 0.4) for size in x.shape]
+    size = [pick(rng, n, int(rng.integers(1, n + 1))) for n in np.subtract(x.shape, start).tolist()]
+    alike = [t for t in made if t.type == x.type]
+    amounts = [pick(rng, 0, 0, 0, 1, 2) for _ in range(2 * rank)]
+    return pick(
+        rng,
+        lambda: b.transpose(x, rng.permutation(rank).tolist()),
+        lambda: b.transpose(x, rng.permutation(rank).tolist()),
+        lambda: b.slice(x, start, size),
+        lambda: b.slice(x, start, size),
+        lambda: b.concat([x, pick(rng, *alike)], axis),
+        lambda: b.concat([pick(rng, *alike), x, pick(rng, *alike)], axis),
+        lambda: b.pad(x, amounts, pad_const=pick(rng, 0, 5)),
+        lambda: b.reverse(x, axis),
+        lambda: b.tile(x, [pick(rng, 1, 1, 2) for _ in range(rank)]),
+        lambda: b.identity(x),
+    )()
+
+
+@step(5)
+def layer(b, x, rng, made):
+    if x.dtype == "i32":
+        x = rescale(b, x, "i8", 2.0 ** -int(rng.integers(8)))
+    image = (1, 1, 1, *x.shape)[-4:] if len(x.shape) < 5 else (-1, *x.shape[-3:])
+    x = x if len(x.shape) == 4 else b.reshape(x, image)
+    if rng.random() < 0.25:
+        x = b.pad(x, (0, 0, *rng.integers(0, 3, 4).tolist(), 0, 0), pad_const=pick(rng, 0, 0, -128))
+    names = "conv2d", "conv2d", "depthwise_conv2d", "pool", "pool", "matmul", "resize"
+    names += "transpose_conv2d", "residual", "mean", "conv3d"
+    return LAYERS[pick(rng, *names)](b, x, rng) if max(x.shape[1:3]) <= 32 else x
+
+
+def _tangle(rng):
+    b = Builder()
+    shape = [pick(rng, 1, 2, 3, 4, 6, 8, 17) for _ in range(pick(rng, 1, 2, 3, 3, 3, 4))]
+    shape = pick(rng, shape, [1, *shape])
+    dtype = pick(rng, "i8", "i8", "i8", "i16", "i16", "i32")
+    inputs = [b.input(dtype, shape) for _ in range(pick(rng, 1, 1, 2))]
+    made = list(inputs)
+    for _ in range(rng.integers(2, 8)):
+        usable = [t for t in made if t.dtype != "bool" and 0 < len(t.shape) and t.type.size < 6000]
+        x = usable[-1] if rng.random() < 0.8 else pick(rng, *usable)
+        made.append(pick(rng, *STEPS)(b, x, rng, made))
+    others = [t for t in made[len(inputs) : -1] if rng.random() < 0.12]
+    arrays = [random_values(rng, dtype, shape) >> 14 * (dtype == "i32") for _ in inputs]
+    return b.build(made[-1], *others), arrays
+
+
+def random_tangle(seed):
+    """A graph, and inputs for which TOSA defines its results."""
+    rng = np.random.default_rng([seed, 1])
+    while True:
+        try:
+            graph, inputs = _tangle(rng)
+            run(graph, *inputs)
+        except TranslationError:
+            continue
+        return graph, inputs
