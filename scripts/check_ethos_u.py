@@ -33,6 +33,9 @@ CONSUMERS = "ethos-u55", "ethos-u85"
 def generated_test(path):
     graph = load(path.with_name("test.tosa"))
     files = zip(json.loads(path.read_text())["ifm_file"], graph.inputs, strict=True)
+    for op in graph.walk():
+        if op.attributes.get("rounding_mode") == "INEXACT_ROUND":  # it allows several results
+            op.attributes["rounding_mode"] = "SINGLE_ROUND"
     return graph, [judge.read_array(path.parent, file, tensor) for file, tensor in files]
 
 

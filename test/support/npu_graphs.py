@@ -105,7 +105,9 @@ def conv3d(b, x, rng):
 def matmul(b, x, rng):
     batch, height, width, channels = x.shape
     rows = b.reshape(x, (batch * height, width, channels))
-    products = b.matmul(rows, b.transpose(rows, (0, 2, 1)), a_zp=zero_point(rng, x), b_zp=zero_point(rng, x))
+    products = b.matmul(
+        rows, b.transpose(rows, (0, 2, 1)), a_zp=zero_point(rng, x), b_zp=zero_point(rng, x)
+    )
     scale = rng.uniform(1, 2) / 2 ** int(rng.integers(-4, 8) + int(x.dtype[1:]))
     return b.reshape(rescale(b, products, x.dtype, scale), (batch, height, width, width))
 
@@ -119,7 +121,9 @@ def pool(b, x, rng):
     del window["dilation"]
     if rng.random() < 0.4:
         return b.max_pool2d(x, kernel=kernel, **window)
-    return b.avg_pool2d(x, kernel=kernel, input_zp=zero_point(rng, x), output_zp=zero_point(rng, x), **window)
+    return b.avg_pool2d(
+        x, kernel=kernel, input_zp=zero_point(rng, x), output_zp=zero_point(rng, x), **window
+    )
 
 
 @layer

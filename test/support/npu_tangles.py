@@ -184,10 +184,11 @@ def _tangle(rng):
     shape = [pick(rng, 1, 2, 3, 4, 6, 8, 17) for _ in range(pick(rng, 1, 2, 3, 3, 3, 4))]
     shape = pick(rng, shape, [1, *shape])
     dtype = pick(rng, "i8", "i8", "i8", "i16", "i16", "i32")
+    shape = [min(size, 6) for size in shape] if math.prod(shape) > 3000 else shape
     inputs = [b.input(dtype, shape) for _ in range(pick(rng, 1, 1, 2))]
     made = list(inputs)
     for _ in range(rng.integers(2, 8)):
-        usable = [t for t in made if t.dtype != "bool" and 0 < len(t.shape) and t.type.size < 6000]
+        usable = [t for t in made if t.dtype != "bool" and len(t.shape) > 0 and t.type.size < 6000]
         x = usable[-1] if rng.random() < 0.8 else pick(rng, *usable)
         made.append(pick(rng, *STEPS)(b, x, rng, made))
     others = [t for t in made[len(inputs) : -1] if rng.random() < 0.12]

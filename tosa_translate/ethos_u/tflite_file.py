@@ -132,9 +132,7 @@ class _Reader:
         for index in set(self.graph.numbers(2, "i")) - {*operands, *results}:
             name = brief(self._tensor(index).text(3))
             raise Refusal(f"the NPU does not compute the output '{name}'", COMPILE_AGAIN)
-        outputs = [
-            placed(index, regions[index in results]) for index in self.graph.numbers(2, "i")
-        ]
+        outputs = [placed(index, regions[index in results]) for index in self.graph.numbers(2, "i")]
         variables = [placed(i, SCRATCH) for i in operands[4:] if self._tensor(i).number(5, "B")]
         sizes = {SCRATCH: self._type(scratch).size, FAST_SCRATCH: self._type(fast).size}
         ends = inputs, outputs, variables

@@ -75,7 +75,9 @@ def scales_remark(graph: Graph) -> str:
         if (known := graph.quantization.get(tensor))
     ]
     if lines:
-        lines.insert(0, "real = scale * (integer - zero point), for these (--scales FILE saves them):")
+        lines.insert(
+            0, "real = scale * (integer - zero point), for these (--scales FILE saves them):"
+        )
     return "\n".join(lines + _state_remark(graph)) or "no input or output has a known scale"
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -13,7 +15,7 @@ from ...support.diagnostics import Report, brief
 from ..edit import subject
 from ..translation import Translation
 from ..validate import validate
-from .consumer import Consumer
+from .consumer import Consumer, Rewrites
 from .remedies import Cuts
 
 if TYPE_CHECKING:
@@ -45,7 +47,7 @@ def choose_target(job: Translation) -> None:
 
 
 def fit(job: Translation) -> None:
-    """Rewrites what the consumer does not take, and under --optimize what it runs slowly."""
+    """Rewrites what the consumer refuses or gets wrong, and under --optimize what it runs slowly."""
     from ..rewriter import Rewriter
 
     consumer = consumer_named(job.options.consumer)
@@ -61,18 +63,33 @@ def fit(job: Translation) -> None:
         rewrites = consumer.rewrites()
         for table in rewrites.faster if job.options.optimize else ():
             rewriter.apply(table)
-        needed = {
-            kind: [_if_refused(consumer, pattern) for pattern in patterns]
-            for kind, patterns in rewrites.needed.items()
-        }
-        for rewrite in (*rewrites.first, lambda rewriter: rewriter.apply(needed), *rewrites.last):
+        for rewrite in (*rewrites.first, partial(_mend, consumer, rewrites), *rewrites.last):
             rewriter.commit()
             rewrite(rewriter)
 
 
-def _if_refused(consumer: Consumer, pattern: Pattern) -> Pattern:
+def _mend(consumer: Consumer, rewrites: Rewrites, rewriter: Rewriter) -> None:
+    """Operators are replaced before any are kept apart, since that may bring others together.
+
+    An edit may cause a fault far off, behind reshapes. So it goes on until a round finds none.
+    """
+    replacing = {
+        kind: [_where(consumer.refusal, pattern) for pattern in patterns]
+        for kind, patterns in rewrites.needed.items()
+    }
+    separating: dict[str, list[Pattern]] = {}
+    for kind, faults in consumer.faults.items():
+        for fault in faults:
+            patterns = rewrites.avoiding.get(fault.name, ())
+            table = replacing if fault.operator else separating
+            table.setdefault(kind, []).extend(_where(fault.is_in, each) for each in patterns)
+    while rewriter.apply(replacing) or rewriter.apply(separating):
+        rewriter.commit()
+
+
+def _where(condition: Callable[[Operator, Uses], object], pattern: Pattern) -> Pattern:
     def guarded(op: Operator, rewriter: Rewriter) -> None:
-        if consumer.refusal(op, rewriter.uses):
+        if condition(op, rewriter.uses):
             pattern(op, rewriter)
 
     return guarded

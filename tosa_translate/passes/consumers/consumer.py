@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...ir.graph import Graph, Operator
+from ...ir.graph import Graph, Operator, Tensor
 from ...ir.targets import Target
 from ...ir.uses import Uses
 from ...support.diagnostics import Refusal
@@ -34,12 +34,42 @@ class Objection(NamedTuple):
 GraphConstraint = Callable[[Graph, Uses], Iterable[Objection]]
 
 
+class Fault(NamedTuple):
+    """A kind of valid graph that a consumer seems to take, and then gets wrong or fails on.
+
+    One of the three functions finds it: in an operator, at one of its operands, or at a result
+    that is an output.
+    """
+
+    name: str
+    consumers: Sequence[str]
+    versions: str  # of the tool, that have it
+    kinds: str  # of the operators, with spaces between
+    message: str
+    operator: Callable[[Operator, Uses], bool] | None = None
+    operand: Callable[[Operator, Tensor, Uses], bool] | None = None
+    output: Callable[[Tensor, Uses], bool] | None = None
+
+    def operand_of(self, op: Operator, uses: Uses) -> Tensor | None:
+        return next((t for t in op.inputs if self.operand and self.operand(op, t, uses)), None)
+
+    def output_of(self, op: Operator, uses: Uses) -> Tensor | None:
+        outputs = (t for t in op.outputs if uses.block_of[op] in uses.users.get(t, ()))
+        return next((t for t in outputs if self.output and self.output(t, uses)), None)
+
+    def is_in(self, op: Operator, uses: Uses) -> bool:
+        if self.operator:
+            return self.operator(op, uses)
+        return bool(self.operand_of(op, uses) if self.operand else self.output_of(op, uses))
+
+
 class Rewrites(NamedTuple):
     """Exact rewrites, by operator as from `pattern_table`. They run in the order of the fields."""
 
     faster: Sequence[Mapping[str, Sequence[Pattern]]] = ()  # under --optimize, a table at a time
     first: Sequence[Callable[[Rewriter], None]] = ()  # on the whole graph
     needed: Mapping[str, Sequence[Pattern]] = {}  # tried only on operators that are refused
+    avoiding: Mapping[str, Sequence[Pattern]] = {}  # by the name of a fault; tried where it is
     last: Sequence[Callable[[Rewriter], None]] = ()  # on the whole graph, such as on its outputs
 
 
@@ -53,6 +83,7 @@ class Consumer(NamedTuple):
     preconditions: Sequence[GraphConstraint] = ()  # if one fails, nothing else is worth saying
     rewrites: Callable[[], Rewrites] = Rewrites  # called on demand, so it may import numpy
     covered: Callable[[Operator], bool] | None = None  # a graph constraint speaks for these
+    faults: Mapping[str, Sequence[Fault]] = {}  # by operator
     needs_explicit_state: bool = False  # each variable becomes an input and an output
 
     def refusal(self, op: Operator, uses: Uses) -> Refusal | None:
@@ -63,6 +94,15 @@ class Consumer(NamedTuple):
             if refusal := constraint(op, uses):
                 return refusal
         return None if op.kind in self.operators else Refusal("it does not have this operator")
+
+    def fault(self, op: Operator, uses: Uses) -> Refusal | None:
+        """The first reason why it would get an operator wrong that it takes."""
+        if self.covered and self.covered(op):
+            return None
+        for fault in self.faults.get(op.kind, ()):
+            if fault.is_in(op, uses):
+                return Refusal(f"{fault.message} (a fault of {self.tool})")
+        return None
 
     def failed_preconditions(self, graph: Graph, uses: Uses) -> list[Objection]:
         return [objection for check in self.preconditions for objection in check(graph, uses)]
@@ -75,5 +115,5 @@ class Consumer(NamedTuple):
         for check in self.graph_constraints:
             yield from check(graph, uses)
         for op in graph.walk():
-            if refusal := self.refusal(op, uses):
+            if refusal := self.refusal(op, uses) or self.fault(op, uses):
                 yield Objection(op.origin, refusal, op)

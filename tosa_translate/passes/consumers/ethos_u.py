@@ -1,4 +1,7 @@
-"""What Vela compiles wholly for each Ethos-U NPU. A .tosa file has no fallback to the CPU."""
+"""What Vela compiles wholly and rightly for each Ethos-U NPU: all that is here, but for its faults.
+
+A .tosa file has no fallback to the CPU.
+"""
 
 from __future__ import annotations
 
@@ -10,18 +13,22 @@ from ...ir.graph import Graph, Operator, Tensor, numbers
 from ...ir.targets import PRO_INT, Target
 from ...ir.uses import Uses
 from ...support.diagnostics import Refusal
+from ..edit import pattern_table
 from ..float_ends import dequantized_outputs, quantized_inputs
-from .consumer import Constraint, Consumer, Objection, Rewrites
+from .consumer import Constraint, Consumer, Fault, Objection, Rewrites
 from .ethos_u_limits import (
     MOST_ARGMAX_LENGTH,
+    MOST_KERNEL,
     MOST_PADDED_AVERAGE,
+    MOST_POOL,
     MOST_STRIDE,
     UPSCALINGS,
-    most_transposed,
-    slice_of_another_rank,
+    fits_kernel,
+    kernel_of,
 )
 from .remedies import static_shapes
 from .tensor_constraints import constant_parameters, ends_within_rank, known_sizes, within_rank
+from .vela_faults import FAULTS
 
 _EXTENSIONS = frozenset(
     ["EXT-INT4", "EXT-INT16", "EXT-DOUBLEROUND", "EXT-INEXACTROUND", "EXT-VARIABLE"]
@@ -86,10 +93,6 @@ def _no_i64(op: Operator, uses: Uses) -> Refusal | None:
     if any(tensor.dtype is I64 for tensor in op.inputs + op.outputs):
         return Refusal("it has no i64", "--narrow-i64 converts i64 to i32")
     return None
-
-
-def _signed_input(op: Operator, uses: Uses) -> Refusal | None:
-    return Refusal("it ignores input_unsigned") if op.attributes["input_unsigned"] else None
 
 
 def _rank_3(op: Operator, uses: Uses) -> Refusal | None:
@@ -192,10 +195,15 @@ def _short_last_axis(op: Operator, uses: Uses) -> Refusal | None:
     return None
 
 
-def _short_axes(op: Operator, uses: Uses) -> Refusal | None:
-    most = most_transposed(op.inputs[0].dtype)
-    fits = max(op.inputs[0].shape or [1]) <= most
-    return None if fits else Refusal(f"it takes sizes up to {most}")
+def _small_kernel(op: Operator, uses: Uses) -> Refusal | None:
+    """Vela compiles a larger one, but Arm states that the NPU does not take it."""
+    is_pool = "kernel" in op.attributes
+    kernel, limits = (
+        (op.attributes["kernel"], MOST_POOL) if is_pool else (kernel_of(op), MOST_KERNEL)
+    )
+    if fits_kernel(kernel, limits):
+        return None
+    return Refusal(f"it takes kernels of up to {limits[0]} rows and {limits[1]:,} elements")
 
 
 def _not_along_channels(op: Operator, uses: Uses) -> Refusal | None:
@@ -207,25 +215,8 @@ def _not_along_channels(op: Operator, uses: Uses) -> Refusal | None:
     return None
 
 
-def _keeps_rank_of_slice(op: Operator, uses: Uses) -> Refusal | None:
-    """Vela makes a slice part of its user, which it then splits into images by the wrong axis."""
-    shape = op.outputs[0].shape or ()
-    if op.kind == "conv3d":
-        batch, depth, *image = op.inputs[0].shape or ()
-        shape = (batch * depth, *image)
-    if slice_of_another_rank(op.inputs[0], shape, uses):
-        return Refusal("it crashes where a slice of several images gains or loses a leading 1")
-    return None
-
-
-# The U85
-
-
-def _has_every_phase(op: Operator, uses: Uses) -> Refusal | None:
-    """Vela makes an operator for each phase of the stride, and fails on one with no pixels."""
-    pairs = zip((op.outputs[0].shape or ())[1:3], op.attributes["stride"], strict=True)
-    fits = all(size >= stride for size, stride in pairs)
-    return None if fits else Refusal("its result must be no smaller than its stride")
+def _faults_on(npu: str) -> dict[str, list[Fault]]:
+    return pattern_table((fault, fault.kinds.split()) for fault in FAULTS if npu in fault.consumers)
 
 
 def _u55_rewrites() -> Rewrites:
@@ -240,34 +231,32 @@ def _u85_rewrites() -> Rewrites:
     return for_u85()
 
 
-_CONVOLUTION = (_constant_weights, _i48_is_rescaled)
+_CONVOLUTION = (_constant_weights, _i48_is_rescaled, _small_kernel)
 
 _ON_EVERY_NPU: dict[str, tuple[Constraint, ...]] = {
     **dict.fromkeys(["const", "const_shape", "variable_read", "variable_write"], ()),
     **dict.fromkeys(["abs", "add", "clamp", "clz", "maximum", "minimum", "mul"], ()),
     **dict.fromkeys(["negate", "reduce_sum", "sub", "table"], ()),
-    **dict.fromkeys(["concat", "identity", "pad", "reshape", "slice", "tile"], ()),
-    "cast": (_signed_input,),
+    **dict.fromkeys(["cast", "concat", "identity", "pad", "reshape", "slice", "tile"], ()),
 }
 
 _ON_U55: dict[str, tuple[Constraint, ...]] = {
     **_ON_EVERY_NPU,
     "argmax": (_input_of(I8), _short_last_axis),
     "arithmetic_right_shift": (_input_of(I32),),
-    "avg_pool2d": (_small_average, _small_stride),
+    "avg_pool2d": (_small_average, _small_stride, _small_kernel),
     "conv2d": (*_CONVOLUTION, _small_stride),
-    "conv3d": (*_CONVOLUTION, _flat_kernel, _small_stride, _keeps_rank_of_slice),
+    "conv3d": (*_CONVOLUTION, _flat_kernel, _small_stride),
     "depthwise_conv2d": (*_CONVOLUTION, _small_stride),
     "logical_left_shift": (_input_of(I32),),
     "matmul": (_input_of(I8), _rank_3),
-    "max_pool2d": (_small_stride,),
+    "max_pool2d": (_small_stride, _small_kernel),
     "reduce_max": (_input_of(I8, I16),),
     "reduce_min": (_input_of(I8, I16),),
     "rescale": (_i48_is_accumulated,),
-    "reshape": (_keeps_rank_of_slice,),
     "resize": (_nearest_upscaling,),
     "reverse": (_not_along_channels,),
-    "transpose": (_short_axes,),
+    "transpose": (),
     "transpose_conv2d": (*_CONVOLUTION, _input_of(I8), _upscaling_stride),
 }
 
@@ -283,7 +272,7 @@ _ON_U85: dict[str, tuple[Constraint, ...]] = {
     **dict.fromkeys(["cond_if", "while_loop"], ()),
     "conv3d": (_constant_weights,),
     "matmul": (_rank_3,),
-    "transpose_conv2d": (_constant_weights, _has_every_phase),
+    "transpose_conv2d": (_constant_weights,),
 }
 
 U55 = Consumer(
@@ -296,6 +285,7 @@ U55 = Consumer(
     preconditions=(_preconditions,),
     rewrites=_u55_rewrites,
     covered=_has_floats,
+    faults=_faults_on("ethos-u55"),
     needs_explicit_state=True,
 )
 U65 = U55._replace(name="ethos-u65")
@@ -305,4 +295,5 @@ U85 = U55._replace(
     operators=_ON_U85,
     constraints=(within_rank, constant_parameters, _no_i64),
     rewrites=_u85_rewrites,
+    faults=_faults_on("ethos-u85"),
 )

@@ -1,25 +1,52 @@
-"""Limits of Vela 5.2 and the Ethos-U55, which both the constraints and the patterns go by."""
+"""Limits of Vela 5.2 and the NPUs, which both the constraints and the patterns go by."""
 
 from __future__ import annotations
 
-from itertools import dropwhile
+import math
+from collections.abc import Sequence
 
-from ...ir.dtypes import I32, DType
-from ...ir.graph import Operator, Shape, Tensor
+from ...ir.dtypes import I32
+from ...ir.graph import Operator, Shape, Tensor, TensorType, without_leading_ones
 from ...ir.uses import Uses
 
 CHANNELS_AT_A_TIME = 8
 MOST_STRIDE = 3
 MOST_DILATION = 2  # in one operator
 MOST_AXIS = 1 << 16
+MOST_PADDING = 127
 MOST_ARGMAX_LENGTH = 127
 MOST_PADDED_AVERAGE = 8  # the kernel's height or width
 UPSCALINGS = (8, 4, 2)  # the factors of a nearest-neighbour resize
 
+# Of the U55 and the U65
+BIAS_BITS = 40
+MOST_KERNEL = 64, 4096  # the height and the area of a convolution's
+MOST_POOL = 256, 1 << 16
 
-def most_transposed(dtype: DType) -> int:
-    """The longest axis of a transpose."""
-    return MOST_AXIS // 4 if dtype is I32 else MOST_AXIS
+
+def fits_kernel(kernel: Sequence[int], limits: tuple[int, int]) -> bool:
+    return kernel[0] <= limits[0] and kernel[0] * kernel[1] <= limits[1]
+
+
+def kernel_of(convolution: Operator) -> Shape:
+    """Its height and width."""
+    shape = convolution.inputs[1].shape or ()
+    return shape[:2] if convolution.kind == "depthwise_conv2d" else shape[-3:-1]
+
+
+def around_axis(shape: Shape, axis: int) -> Shape:
+    """As rank 3, with that axis in the middle."""
+    return math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])
+
+
+def is_transposable(type: TensorType, perms: Sequence[int]) -> bool:
+    """On the U55, which swaps two axes at a time. Vela merges the other axes for that."""
+    shape = type.shape or ()
+    moved = [axis for axis in perms if shape[axis] > 1]
+    if moved == sorted(moved):
+        return True
+    longest = sorted(shape, reverse=True)[: max(len(without_leading_ones(shape)) - 2, 1)]
+    return math.prod(longest) <= (MOST_AXIS // 4 if type.dtype is I32 else MOST_AXIS)
 
 
 def slice_of_another_rank(tensor: Tensor, shape: Shape, uses: Uses) -> Operator | None:
@@ -28,5 +55,5 @@ def slice_of_another_rank(tensor: Tensor, shape: Shape, uses: Uses) -> Operator 
         tensor = op.inputs[0]
     if not op or op.kind != "slice" or tensor.shape == shape:
         return None
-    old, new = (list(dropwhile(lambda n: n == 1, each or ())) for each in (tensor.shape, shape))
+    old, new = (without_leading_ones(each or ()) for each in (tensor.shape, shape))
     return op if old == new and len(new) > 3 else None

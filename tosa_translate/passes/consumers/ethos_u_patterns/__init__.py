@@ -14,7 +14,21 @@ from ...rewriter import Pattern, Rewriter
 from .. import high_ranks
 from ..consumer import Consumer, Rewrites
 from ..control_flow import fold_parameters, remove_control_flow
-from . import arithmetic, booleans, convolutions, fusion, layout, lookup, matmul, resize, windows
+from ..vela_faults import FAULTS
+from . import (
+    arithmetic,
+    booleans,
+    convolutions,
+    fusion,
+    layout,
+    long_multiplication,
+    lookup,
+    parts,
+    resize,
+    separation,
+    windows,
+    wrapping,
+)
 
 _Rows = list[tuple[Pattern, Sequence[str]]]
 
@@ -26,15 +40,20 @@ _COMPUTING = [
 _SHIFTS = ["arithmetic_right_shift", "logical_left_shift"]
 _EXTREMES = ["reduce_max", "reduce_min"]
 
+
+def _for(kind: str, pattern: Pattern) -> Pattern:
+    return lambda op, rewriter: pattern(op, rewriter) if op.kind == kind else None
+
+
 _NEEDED_ON_U85: _Rows = [
     (layout.fold_constant, _COMPUTING),
     (convolutions.fold_weights, _CONVOLUTIONS),
     (convolutions.add_bias_afterwards, _CONVOLUTIONS),
     (convolutions.accumulate_for_each_rescale, _CONVOLUTIONS),
-    (convolutions.transposed_as_phases, ["transpose_conv2d"]),
 ]
 _NEEDED_ON_U55: _Rows = [
     *_NEEDED_ON_U85,
+    (convolutions.transposed_as_phases, ["transpose_conv2d"]),
     (convolutions.fold_large_stride, ["conv2d"]),
     (convolutions.depth_into_channels, ["conv3d"]),
     (windows.average_as_sums, ["avg_pool2d"]),
@@ -42,7 +61,10 @@ _NEEDED_ON_U55: _Rows = [
         windows.subsample_large_stride,
         ["conv2d", "depthwise_conv2d", "avg_pool2d", "max_pool2d"],
     ),
-    (matmul.multiply_by_bytes, ["matmul"]),
+    (parts.convolve_in_halves, ["conv2d", "depthwise_conv2d"]),
+    (long_multiplication.convolve_by_bytes, ["conv2d", "depthwise_conv2d"]),
+    (parts.max_pool_twice, ["max_pool2d"]),
+    (long_multiplication.multiply_by_bytes, ["matmul"]),
     (resize.nearest_by_copying, ["resize"]),
     (resize.bilinear_as_convolution, ["resize"]),
     (resize.bilinear_by_blending, ["resize"]),
@@ -54,11 +76,42 @@ _NEEDED_ON_U55: _Rows = [
     (arithmetic.not_as_subtraction, ["bitwise_not"]),
     (arithmetic.bitwise_with_constant, ["bitwise_and", "bitwise_or", "bitwise_xor"]),
     (layout.reverse_in_rank_4, ["reverse"]),
-    (layout.transpose_in_parts, ["transpose"]),
-    (layout.reshape_before_slicing, ["reshape"]),
     (layout.gather_as_slices, ["gather"]),
 ]
 
+_AVOIDING: dict[str, Sequence[Pattern]] = {
+    **{fault.name: [partial(separation.separate, fault)] for fault in FAULTS if not fault.operator},
+    "inexact_round": [arithmetic.round_once],
+    "shift_rounds": [wrapping.shift_by_rounding],
+    "cast_saturates": [wrapping.cast_by_shifting],
+    "mul_overflows": [wrapping.multiply_as_shift, wrapping.multiply_by_halves],
+    "high_scalar": [high_ranks.merge_like_axes],
+    "long_padding": [
+        parts.pad_first,
+        _for("avg_pool2d", windows.average_as_sums),
+        _for("transpose_conv2d", convolutions.transposed_as_phases),
+    ],
+    "wide_bias": [long_multiplication.convolve_by_bytes],
+    "conv_deep": [parts.convolve_in_halves, long_multiplication.convolve_by_bytes],
+    "transpose_merged": [parts.transpose_in_halves],
+    "sum_transposed": [parts.sum_in_halves],
+    "matmul_long": [parts.matmul_in_halves],
+    "slice_rank": [
+        _for("reshape", layout.reshape_before_slicing),
+        _for("conv3d", convolutions.depth_into_channels),
+    ],
+    "empty_phase": [convolutions.transposed_as_phases],
+    "split_average": [windows.average_as_sums],
+    "split_stride": [
+        _for("conv2d", convolutions.fold_large_stride),
+        _for("conv3d", convolutions.depth_into_channels),
+        windows.subsample_large_stride,
+    ],
+    "wide_padding": [parts.pad_first],
+    "mul_rounds_twice": [wrapping.multiply_as_rescale, wrapping.round_product_once],
+    "out_pad": [convolutions.transposed_as_phases],
+    "dilated_multiplier": [convolutions.repeat_channels_first],
+}
 
 # The U55 loads weights slowly, and the U85 transposes i32 slowly.
 _FASTER_ON_U85: _Rows = [(partial(windows.sum_as_convolution, 1024), ["reduce_sum"])]
@@ -101,17 +154,24 @@ def _make_legal(rewriter: Rewriter) -> None:
 
 
 def for_u55(consumer: Consumer) -> Rewrites:
+    def is_refused(op: Operator, rewriter: Rewriter) -> bool:
+        faults = (fault for fault in consumer.faults.get(op.kind, ()) if fault.operator)
+        uses = rewriter.uses
+        return bool(consumer.refusal(op, uses)) or any(fault.is_in(op, uses) for fault in faults)
+
     def has_refused(operators: list[Operator], x: Tensor, rewriter: Rewriter) -> bool:
-        return any(consumer.refusal(op, rewriter.uses) for op in operators)
+        return any(is_refused(op, rewriter) for op in operators)
 
     def tabulate_refused(rewriter: Rewriter) -> None:
         elementwise = (op for op in rewriter.graph.walk() if op.kind.traits.elementwise)
-        if any(consumer.refusal(op, rewriter.uses) for op in elementwise):
+        if any(is_refused(op, rewriter) for op in elementwise):
             rewriter.apply(pattern_table([(partial(lookup.tabulate, has_refused), _ELEMENTWISE)]))
 
     first = remove_control_flow, _make_legal, tabulate_refused, booleans.replace_bools
-    return Rewrites(_faster(_FASTER_ON_U55), first, pattern_table(_NEEDED_ON_U55))
+    return Rewrites(_faster(_FASTER_ON_U55), first, pattern_table(_NEEDED_ON_U55), _AVOIDING)
 
 
 def for_u85() -> Rewrites:
-    return Rewrites(_faster(_FASTER_ON_U85), [_make_legal], pattern_table(_NEEDED_ON_U85))
+    return Rewrites(
+        _faster(_FASTER_ON_U85), [_make_legal], pattern_table(_NEEDED_ON_U85), _AVOIDING
+    )

@@ -119,3 +119,8 @@ def bitwise_with_constant(op: Operator, rewriter: Rewriter) -> None:
                 value = binary("add", value, flipped, rewriter)
             rewriter.replace(op, cast(value, result.dtype, rewriter))
             return
+
+
+def round_once(op: Operator, rewriter: Rewriter) -> None:
+    """INEXACT_ROUND allows any rounding near enough, and so SINGLE_ROUND, which the NPU does."""
+    rewriter.update(op, rounding_mode="SINGLE_ROUND")

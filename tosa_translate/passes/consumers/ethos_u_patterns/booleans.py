@@ -5,8 +5,8 @@ from __future__ import annotations
 from ....ir.dtypes import BOOL, I8, I16, I32
 from ....ir.graph import Operator, Tensor
 from ...rewriter import Rewriter
-from .building import binary, cast
-from .values import value_range
+from ..value_ranges import value_range
+from .building import binary, cast, narrowed
 
 _INTEGERS = (I8, I16, I32)
 
@@ -32,7 +32,7 @@ def replace_bools(rewriter: Rewriter) -> None:
             if result.dtype is BOOL:
                 masks[result] = value
             else:
-                rewriter.replace(op, cast(value, result.dtype, rewriter))
+                rewriter.replace(op, narrowed(value, result.dtype, rewriter))
     rewriter.commit()
 
 
@@ -79,7 +79,7 @@ def _sign(x: Tensor, rewriter: Rewriter) -> Tensor:
 
 def _difference(a: Tensor, b: Tensor, rewriter: Rewriter) -> Tensor:
     """A number with the sign of a - b, which itself may overflow."""
-    (a_low, a_high), (b_low, b_high) = value_range(a, rewriter), value_range(b, rewriter)
+    (a_low, a_high), (b_low, b_high) = (value_range(x, rewriter.uses) for x in (a, b))
     if b_low == b_high == 0 and a.type.size >= b.type.size == 1:
         return a
     if I32.range[0] <= a_low - b_high and a_high - b_low <= I32.range[1]:

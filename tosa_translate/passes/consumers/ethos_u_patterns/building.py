@@ -14,6 +14,7 @@ from ....ir.packing import Array
 from ....ir.targets import LEVELS
 from ....ops.shape_functions import replaced
 from ...rewriter import Rewriter
+from ..value_ranges import lies_within, value_range
 from .values import Scaling
 
 
@@ -53,6 +54,22 @@ def rescale(
     flags = dict.fromkeys(["per_channel", "input_unsigned", "output_unsigned"], False)
     attributes = {"scale32": not is_wide, "rounding_mode": rounding, **flags}
     return rewriter.create("rescale", [tensor, *operands], dtype, **attributes)
+
+
+def narrowed(tensor: Tensor, dtype: DType, rewriter: Rewriter, zero_point: int = 0) -> Tensor:
+    """An i32 plus the zero point, saturated to that type."""
+    if dtype is I32:
+        return tensor
+    limit = 1 << I16.bits  # a rescale is not defined for every i32
+    if not lies_within(value_range(tensor, rewriter.uses), (-limit << 12, limit << 12)):
+        tensor = binary("minimum", binary("maximum", tensor, -limit, rewriter), limit, rewriter)
+    return rescale(tensor, dtype, Scaling(output_zp=zero_point), rewriter)
+
+
+def split(x: Tensor, bits: int, rewriter: Rewriter) -> tuple[Tensor, Tensor]:
+    """divmod(x, 2^bits)"""
+    high = binary("arithmetic_right_shift", x, bits, rewriter)
+    return high, binary("sub", x, binary("logical_left_shift", high, bits, rewriter), rewriter)
 
 
 def depthwise(

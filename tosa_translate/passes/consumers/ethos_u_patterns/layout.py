@@ -9,7 +9,7 @@ import numpy as np
 from ....ir.dtypes import I8, I16, I32
 from ....ir.graph import Operator, numbers
 from ...rewriter import Rewriter
-from ..ethos_u_limits import CHANNELS_AT_A_TIME, MOST_AXIS, most_transposed, slice_of_another_rank
+from ..ethos_u_limits import CHANNELS_AT_A_TIME, MOST_AXIS, around_axis, slice_of_another_rank
 from .building import concat, crop, reapply, sizes, take
 from .values import constant_value, data_operands
 
@@ -20,20 +20,10 @@ _MOST_SWAPPED_CHANNELS = 256  # more take the U85 longer to transpose than to re
 def reverse_in_rank_4(op: Operator, rewriter: Rewriter) -> None:
     """reverse(x, axis) = reverse(x as [1, before, axis, after], 2)"""
     shape, axis = sizes(op.inputs[0]), op.attributes["axis"]
-    image = 1, math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])
+    image = 1, *around_axis(shape, axis)
     if (shape, axis) != (image, 2):
         result = reapply(op, rewriter, rewriter.reshape(op.inputs[0], image), axis=2)
         rewriter.replace(op, rewriter.reshape(result, shape))
-
-
-def transpose_in_parts(op: Operator, rewriter: Rewriter) -> None:
-    """transpose(x) = concat(transpose(part) for each part of a long axis)"""
-    x = op.inputs[0]
-    length, axis = max((size, axis) for axis, size in enumerate(sizes(x)))
-    if length > (most := most_transposed(x.dtype)):
-        ranges = [(start, min(most, length - start)) for start in range(0, length, most)]
-        parts = [reapply(op, rewriter, crop(x, {axis: each}, rewriter)) for each in ranges]
-        rewriter.replace(op, concat(parts, op.attributes["perms"].index(axis), rewriter))
 
 
 def reshape_before_slicing(op: Operator, rewriter: Rewriter) -> None:

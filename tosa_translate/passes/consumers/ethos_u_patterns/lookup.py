@@ -11,6 +11,7 @@ from ....ir.dtypes import I8, I16, I32
 from ....ir.graph import Operator, Tensor
 from ....ir.packing import Array
 from ...rewriter import Rewriter
+from ..value_ranges import value_range
 from .building import binary, cast, rescale
 from .values import (
     ALL_I8,
@@ -19,7 +20,6 @@ from .values import (
     function_values,
     is_uniformly_elementwise,
     uniform_value,
-    value_range,
 )
 
 _MOST_OPERATORS = 64
@@ -117,7 +117,7 @@ def tabulate_wide(op: Operator, rewriter: Rewriter) -> None:
     """
 
     def is_argument(tensor: Tensor) -> bool:
-        low, high = value_range(tensor, rewriter) if tensor.dtype is I32 else (0, 256)
+        low, high = value_range(tensor, rewriter.uses) if tensor.dtype is I32 else (0, 256)
         return high - low < len(ALL_I8) and -255 <= low <= 0
 
     def function_of(last: Operator | None) -> _Function | None:
@@ -135,7 +135,7 @@ def tabulate_wide(op: Operator, rewriter: Rewriter) -> None:
         return
     if function_of(rewriter.sole_user(op.outputs[0], "add")):
         return  # the function goes on
-    low, high = value_range(x := function.argument, rewriter)
+    low, high = value_range(x := function.argument, rewriter.uses)
     arguments = np.minimum(np.arange(low, low + len(ALL_I8), dtype=np.int32), high)
     if (values := function_values(op.outputs[0], rewriter, {x: arguments})) is None:
         return
@@ -151,9 +151,10 @@ def _by_bytes(x: Tensor, low: int, tables: list[Array], rewriter: Rewriter) -> I
     index = rescale(x, I8, Scaling(output_zp=-128 - low), rewriter)
     for values in tables:
         upper, lower = (_table(index, byte, rewriter) for byte in (values >> 8, values % 256 - 128))
-        upper = rescale(upper, I32, Scaling(shift=22), rewriter)
-        lower = rescale(lower, I32, Scaling(input_zp=-128), rewriter)
-        yield rescale(binary("add", upper, lower, rewriter), I16, Scaling(), rewriter)
+        # The factors 256 and 1, times 2^11: the U55 fuses unequal ones only beside 2^19.
+        upper = rescale(upper, I32, Scaling(shift=11), rewriter)
+        lower = rescale(lower, I32, Scaling(shift=19, input_zp=-128), rewriter)
+        yield rescale(binary("add", upper, lower, rewriter), I16, Scaling(shift=41), rewriter)
 
 
 def _by_i16_table(x: Tensor, low: int, tables: list[Array], rewriter: Rewriter) -> Iterator[Tensor]:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ....interpreter import evaluate
-from ....ir.dtypes import I32
 from ....ir.graph import Operator, Tensor, numbers
 from ....ir.packing import Array, numpy_dtype
 from ....support.diagnostics import Refusal
@@ -114,40 +113,3 @@ def scaling_of(op: Operator | None) -> Scaling | None:
         return None
     given = [value for tensor in op.inputs[1:] for value in numbers(tensor) or ()]
     return Scaling(*given) if len(given) == len(Scaling._fields) and given[0] > 0 else None
-
-
-def value_range(tensor: Tensor, rewriter: Rewriter, depth: int = 6) -> tuple[int, int]:
-    """Bounds on the elements of an integer tensor."""
-    least, most = tensor.dtype.range
-    if tensor.is_constant:
-        value = tensor.numpy()
-        return int(value.min()), int(value.max())
-    if not (depth and (op := rewriter.producer(tensor))):
-        return least, most
-
-    def operand(index: int) -> tuple[int, int]:
-        return value_range(op.inputs[index], rewriter, depth - 1)
-
-    low, high = least, most
-    if op.kind.traits.repeats_input or op.kind in (
-        "slice",
-        "transpose",
-        "reduce_max",
-        "reduce_min",
-    ):
-        low, high = operand(0)
-    elif op.kind == "cast" and op.inputs[0].dtype.category == "int":
-        low, high = operand(0) if not op.attributes["input_unsigned"] else (least, most)
-    elif (scaling := scaling_of(op)) and tensor.dtype is I32:
-        low, high = ((n - scaling.input_zp) * scaling.multiplier for n in operand(0))
-        low, high = low >> scaling.shift, -(-high >> scaling.shift)
-    elif op.kind in ("add", "sub"):
-        (a, b), (c, d) = operand(0), operand(1)
-        low, high = (a + c, b + d) if op.kind == "add" else (a - d, b - c)
-        maximum = rewriter.producer(op.inputs[1], "reduce_max")
-        if op.kind == "sub" and maximum and maximum.inputs[0] is op.inputs[0]:
-            high = 0
-    elif op.kind == "mul" and numbers(op.inputs[2]) == (0,):
-        products = [a * b for a in operand(0) for b in operand(1)]
-        low, high = min(products), max(products)
-    return (low, high) if least <= low and high <= most else (least, most)

@@ -10,11 +10,9 @@ import numpy as np
 from ....ir.dtypes import I8, I16, I32
 from ....ir.graph import Operator
 from ...rewriter import Rewriter
-from ..ethos_u_limits import MOST_PADDED_AVERAGE, MOST_STRIDE
+from ..ethos_u_limits import MOST_KERNEL, MOST_PADDED_AVERAGE, MOST_POOL, MOST_STRIDE, fits_kernel
 from .building import Epilogue, binary, reapply, rescale, sizes, take, window_sums
 from .values import Scaling, scaling_of, uniform_value
-
-_LONGEST_KERNEL = 256
 
 
 def _small_divisor(number: int) -> int:
@@ -26,7 +24,7 @@ def subsample_large_stride(op: Operator, rewriter: Rewriter) -> None:
     """f(x, stride a b) = f(x, stride a)[::b]"""
     strides, counts = op.attributes["stride"], sizes(op.outputs[0])[1:3]
     epilogue = Epilogue(op, rewriter)
-    if max(strides) <= MOST_STRIDE or not epilogue.is_movable:
+    if len(strides) != 2 or max(strides) <= MOST_STRIDE or not epilogue.is_movable:
         return
     small = [_small_divisor(stride) for stride in strides]
     result = epilogue.apply(reapply(op, rewriter, stride=tuple(small)))
@@ -62,6 +60,7 @@ def average_as_sums(op: Operator, rewriter: Rewriter) -> None:
     )
     input_zp, output_zp = (uniform_value(tensor, rewriter) for tensor in op.inputs[1:])
     is_large = any(padding) and max(kernel) > MOST_PADDED_AVERAGE
+    is_large = is_large or not fits_kernel(kernel, MOST_POOL)
     overflows = math.prod(kernel) << x.dtype.bits > 1 << 30
     if not is_large or overflows or input_zp is None or output_zp is None:
         return
@@ -99,7 +98,10 @@ def sum_as_convolution(most_taps: int, op: Operator, rewriter: Rewriter) -> None
     last, (height, width) = second, shape[first:-1]
     if height * width > most_taps:
         last, height, width = (op, height, 1) if axes[0] == first else (op, 1, width)
-    if max(height, width) <= _LONGEST_KERNEL and (epilogue := Epilogue(last, rewriter)).is_movable:
+    if (
+        fits_kernel((height, width), MOST_KERNEL)
+        and (epilogue := Epilogue(last, rewriter)).is_movable
+    ):
         images = rewriter.reshape(x, (math.prod(shape[:first]), *shape[first:]))
         sums = window_sums(images, (height, width), rewriter, scaling.input_zp)
         epilogue.replace(epilogue.apply(sums))

@@ -1,0 +1,41 @@
+"""Keeps Vela from joining two operators, by a copy between them."""
+
+from __future__ import annotations
+
+from ....ir.dtypes import BOOL, I8, I16, I32
+from ....ir.graph import Operator, Tensor
+from ...rewriter import Rewriter
+from ..consumer import Fault
+from ..vela_faults.neighbours import is_sliced
+from .building import binary, sizes
+
+
+def copied(tensor: Tensor, rewriter: Rewriter) -> Tensor:
+    """By a `tile`, since Vela removes an `identity`. That has no rank 0."""
+    shape = sizes(tensor) or (1,)
+    ones = rewriter.shape(1 for _ in shape)
+    copy = rewriter.create("tile", [rewriter.reshape(tensor, shape), ones])
+    return rewriter.reshape(copy, sizes(tensor))
+
+
+def _recomputed(tensor: Tensor, rewriter: Rewriter) -> Tensor:
+    """By an operator that changes no element, and that takes in a slice for good."""
+    if tensor.dtype is BOOL:
+        return rewriter.create("logical_or", [tensor, tensor])
+    least, most = tensor.dtype.range
+    if tensor.dtype is I32:
+        return binary("maximum", tensor, least, rewriter)
+    return rewriter.create("clamp", [tensor], min_val=least, max_val=most)
+
+
+def separate(fault: Fault, op: Operator, rewriter: Rewriter) -> None:
+    """f(x) = f(a copy of x); an output x = a copy of x"""
+    if operand := fault.operand_of(op, rewriter.uses):
+        is_part = is_sliced(operand, rewriter.uses) and operand.dtype in (BOOL, I8, I16, I32)
+        copy = (_recomputed if is_part else copied)(operand, rewriter)
+        rewriter.update(op, [copy if tensor is operand else tensor for tensor in op.inputs])
+    elif output := fault.output_of(op, rewriter.uses):
+        copy, block = copied(output, rewriter), rewriter.block
+        if known := rewriter.graph.quantization.get(output):
+            rewriter.graph.quantization[copy] = known
+        rewriter.set_outputs(block, [copy if t is output else t for t in block.outputs])

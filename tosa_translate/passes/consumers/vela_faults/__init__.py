@@ -1,0 +1,121 @@
+"""The valid graphs that Vela compiles to wrong commands with no word, or that it fails on.
+
+Each has its smallest graph in test/oracle/vela_faults/NAME.mlir, and an exact rewrite in
+`ethos_u_patterns`. `scripts/check_vela_faults.py` finds the versions that have it.
+"""
+
+from __future__ import annotations
+
+from ....ops.table import OPS
+from ..consumer import Fault
+from . import fusions, moves, operators
+
+U55, U85 = ("ethos-u55", "ethos-u65"), ("ethos-u85",)
+ALL = U55 + U85
+
+_WINDOWS = "conv2d conv3d depthwise_conv2d transpose_conv2d avg_pool2d max_pool2d"
+_VIEWS = "reshape transpose"
+_JOINS = "concat pad tile"
+_ANY = " ".join(OPS)
+
+# fmt: off
+FAULTS = [
+    Fault("variable", ALL, "", "variable_read variable_write",
+          "it writes a variable before it reads it, or folds an initial value away",
+          operators.always),
+    Fault("unsigned_cast", ALL, "", "cast", "it ignores input_unsigned",
+          operators.is_unsigned_cast),
+    Fault("inexact_round", ALL, "", "rescale", "it takes INEXACT_ROUND for SINGLE_ROUND",
+          operators.rounds_inexactly),
+    Fault("shift_rounds", U55, "", "arithmetic_right_shift", "it rounds although round is false",
+          operators.does_not_round),
+    Fault("cast_saturates", U55, "", "cast", "it saturates where a cast wraps",
+          operators.may_wrap),
+    Fault("mul_overflows", U55, "", "mul", "a product that wraps may saturate",
+          operators.may_wrap),
+    Fault("high_scalar", U55, "", "add sub mul maximum minimum arithmetic_right_shift logical_left_shift",
+          "it does not broadcast a first operand of one element above rank 4",
+          operators.starts_with_high_scalar),
+    Fault("long_padding", ALL, "", _WINDOWS, "it drops the high bits of a long padding",
+          operators.has_long_padding),
+    Fault("wide_bias", U55, "", "conv2d depthwise_conv2d", "it cuts a bias to 40 bits",
+          operators.has_wide_bias),
+    Fault("conv_deep", ALL, "", "conv2d conv3d transpose_conv2d",
+          "it fails on so many input channels", operators.is_too_deep),
+    Fault("transpose_merged", U55, "", "transpose",
+          "it fails where it merges axes into one that is too long", operators.is_long_transpose),
+    Fault("sum_transposed", U55, "", "reduce_sum",
+          "it fails on the transpose that it needs for this axis", operators.is_long_sum),
+    Fault("matmul_long", U55, "", "matmul", "it fails on so long an axis",
+          operators.is_long_matmul),
+    Fault("slice_rank", U55, "", "reshape conv3d",
+          "it crashes where a slice of several images gains or loses a leading 1",
+          operators.changes_rank_of_slice),
+    Fault("empty_phase", U85, "", "transpose_conv2d",
+          "it fails on a result that is smaller than the stride", operators.lacks_a_phase),
+    Fault("split_average", U85, "", "avg_pool2d",
+          "it writes past the buffers between the operations that it makes of this",
+          operators.is_split_average),
+    Fault("split_stride", U85, "", "conv2d conv3d depthwise_conv2d avg_pool2d max_pool2d",
+          "it runs other operations between those that share their accumulators",
+          operators.is_split_by_stride),
+    Fault("wide_padding", ALL, "", "conv2d conv3d depthwise_conv2d",
+          "it has the operator before this write its padded input wrongly",
+          operators.pads_past_kernel),
+    Fault("mul_rounds_twice", ALL, "", "mul", "it rounds twice for a shift over 31",
+          operators.has_long_shift),
+    Fault("out_pad", U55, "", "transpose_conv2d", "it misplaces a positive out_pad",
+          operators.pads_result),
+    Fault("dilated_multiplier", ALL, "", "depthwise_conv2d", "it mixes up the channels",
+          operators.dilates_with_multiplier),
+
+    Fault("end_reshaped", ALL, "", _VIEWS, "it gives an input or an output the new shape",
+          operand=moves.reshapes_an_end),
+    Fault("output_transposed", ALL, "", "transpose", "it drops the reshape that gives an output",
+          operand=moves.transposes_an_output),
+    Fault("stored_shape", ALL, "", "select reduce_min",
+          "it takes an operand in the shape of a reshape beside it",
+          operand=moves.is_stored_otherwise),
+    Fault("reduce_min_reshape", U55, "", _VIEWS,
+          "it takes a reduce_min's result in the shape of this reshape",
+          operand=moves.reshapes_a_minimum),
+    Fault("unsigned_moved", ALL, "", _ANY, "it misplaces the elements of an unsigned rescale",
+          operand=moves.is_beside_unsigned),
+    Fault("pad_zero", ALL, "", "conv2d depthwise_conv2d",
+          "it merges the pad before it, and loses the zero point", operand=moves.merges_padding),
+    Fault("slice_split", ALL, "", _ANY, "it loses the offset of the slice before it",
+          operand=moves.is_split_after_slice),
+    Fault("join_split", ALL, "", _JOINS, "it has the operator before it write in the wrong place",
+          operand=moves.is_split_before_join),
+    Fault("slice_rescaled", U55, "", "rescale",
+          "it has a rescale of i32 read the whole tensor in place of the slice",
+          operand=moves.multiplies_a_slice),
+    Fault("rescale_joined", U55, "", f"slice {_JOINS}",
+          "it has the rescale of i32 before it write a whole tensor in place of a part",
+          operand=moves.places_a_product),
+    Fault("join_rescaled", ALL, "", "rescale",
+          "it copies this to each part of its input, with the wrong channels and offsets",
+          operand=moves.rescales_a_join),
+    Fault("per_channel_moved", ALL, "", "rescale",
+          "it moves a per-channel rescale to other channels", operand=moves.moves_channels),
+    Fault("per_channel_sliced", ALL, "", "slice",
+          "it gives each slice the first channels' multipliers", operand=moves.slices_channels),
+
+    Fault("widening_clamp", ALL, "", "rescale",
+          "it fuses a rescale, and clamps its result to the type of its input",
+          operand=fusions.widens_what_is_fused),
+    Fault("narrowing_lost", ALL, "", "rescale",
+          "it fuses a rescale, whose input then neither wraps nor saturates",
+          operand=fusions.skips_a_narrowing),
+    Fault("long_multiplier", U85, "", "rescale",
+          "it fuses a 31-bit multiplier into an i16 convolution",
+          operand=fusions.has_long_multiplier),
+    Fault("clamp_lost", U55, "", "clamp", "it drops a clamp after a narrowing cast",
+          operand=fusions.clamps_a_narrowing),
+    Fault("add_scales", U55, "", "add sub", "it fuses two unequal whole factors wrongly",
+          operand=fusions.has_unequal_factors),
+    Fault("bool_output", U85, "", _ANY,
+          "its other users get a bool output as 1, where they need -1",
+          output=fusions.is_bool_used_inside),
+]
+# fmt: on

@@ -1,0 +1,66 @@
+"""Finds the operands at which Vela fuses two operators wrongly. A copy between them prevents it."""
+
+from __future__ import annotations
+
+from ....ir.dtypes import BOOL, I32, I48
+from ....ir.graph import Operator, Tensor, numbers
+from ....ir.uses import Uses
+from .neighbours import aliases, is_output, readers, sole_reader, writer
+from .operators import may_wrap
+from .rescales import scale_of
+
+
+def _fusable_writer(rescale: Operator, operand: Tensor, uses: Uses) -> Operator | None:
+    source = writer(operand, uses)
+    if not source or operand is not rescale.inputs[0] or source.kind.traits.constant:
+        return None
+    if source.kind.traits.moves_data or source.kind == "clamp":
+        return None
+    return source if numbers(rescale.inputs[3]) == (0,) and sole_reader(operand, uses) else None
+
+
+def widens_what_is_fused(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    widens = op.outputs[0].dtype.bits > operand.dtype.bits or op.attributes["output_unsigned"]
+    return bool(widens and _fusable_writer(op, operand, uses))
+
+
+def skips_a_narrowing(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    """Once fused, the writer's result neither wraps nor saturates, and gets no zero point."""
+    if not (source := _fusable_writer(op, operand, uses)):
+        return False
+    if source.kind in ("logical_left_shift", "logical_right_shift"):
+        return scale_of(op) == 1
+    if source.kind == "rescale":
+        return operand.dtype is not I32 and 1 in (scale_of(source), scale_of(op))
+    if source.kind in ("cast", "mul"):
+        return may_wrap(source, uses)
+    return source.kind in ("negate", "avg_pool2d") and operand.dtype is not I32
+
+
+def has_long_multiplier(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    """An i16 convolution has 15 bits for it."""
+    source = _fusable_writer(op, operand, uses)
+    if not source or source.kind != "rescale" or source.inputs[0].dtype is not I48:
+        return False
+    return scale_of(source) == 1
+
+
+def clamps_a_narrowing(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    cast = writer(operand, uses, "cast")
+    return bool(cast and cast.inputs[0].dtype.bits > operand.dtype.bits)
+
+
+def has_unequal_factors(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    rescales = [writer(tensor, uses, "rescale") for tensor in op.inputs]
+    last = sole_reader(op.outputs[0], uses, "rescale")
+    if operand is not op.inputs[0] or not last or last.outputs[0].dtype is I32:
+        return False
+    scales = [scale_of(each) for each in rescales if each and each.inputs[0].dtype is not I32]
+    small = {scale for scale in scales if scale is not None and scale.denominator == 1}
+    return len(small) == 2 and max(small) < 1 << 15
+
+
+def is_bool_used_inside(tensor: Tensor, uses: Uses) -> bool:
+    """Of an output."""
+    is_shared = readers(tensor, uses) or sum(is_output(t, uses) for t in aliases(tensor, uses)) > 1
+    return tensor.dtype is BOOL and bool(is_shared)

@@ -1,0 +1,123 @@
+"""Finds the operands at which Vela loses a shape or an offset, where it saves itself a copy.
+
+It has the neighbours of a slice, a concatenation or a pad read and write in place. Then it splits
+some of them into several operations, which forget where. A copy between the two prevents that.
+"""
+
+from __future__ import annotations
+
+from ....ir.graph import Operator, Tensor, numbers
+from ....ir.uses import Uses
+from ..ethos_u_limits import MOST_DILATION, MOST_PADDED_AVERAGE, MOST_PADDING, MOST_STRIDE
+from .neighbours import (
+    aliases,
+    has_other_shapes,
+    is_copy,
+    is_join,
+    is_output,
+    is_sliced,
+    is_view,
+    root,
+    sizes,
+    sole_reader,
+    views_of,
+    writer,
+)
+from .operators import pads_past_kernel
+from .rescales import is_accumulated, is_fused, is_per_channel, is_unsigned, may_become_mul
+
+
+def reshapes_an_end(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    if not is_view(op) or operand.shape == op.outputs[0].shape or operand is not op.inputs[0]:
+        return False
+    others = set(aliases(operand, uses)) - set(views_of(op.outputs[0], uses))
+    return not writer(operand, uses) or any(is_output(alias, uses) for alias in others)
+
+
+def transposes_an_output(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    is_reshaped = root(operand, uses) is not operand and not is_view(op)
+    return is_reshaped and any(is_output(alias, uses) for alias in aliases(operand, uses))
+
+
+def is_stored_otherwise(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    return not operand.is_constant and has_other_shapes(operand, uses)
+
+
+def reshapes_a_minimum(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    source = is_view(op) and writer(operand, uses, "reduce_min")
+    return bool(source) and operand.shape != op.outputs[0].shape
+
+
+def is_beside_unsigned(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    """Only a whole tensor that is stored in its own shape may change its signedness."""
+    source = uses.producer.get(operand)
+    if op.kind == "rescale" and op.attributes["input_unsigned"] and operand is op.inputs[0]:
+        is_moved = source and source.kind.traits.moves_data and not is_copy(source)
+        return bool(is_moved) or is_stored_otherwise(op, operand, uses)
+    is_given = source and source.kind == "rescale" and source.attributes["output_unsigned"]
+    return bool(is_given) and not is_copy(op)
+
+
+def merges_padding(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    pad = writer(operand, uses, "pad")
+    if not pad or operand is not op.inputs[0] or any(op.attributes["pad"]):
+        return False
+    if numbers(pad.inputs[2]) != (0,):
+        return False
+    if numbers(op.inputs[3]) != (0,) or pad.outputs[0].shape != operand.shape:
+        return True
+    padding = (numbers(pad.inputs[1]) or ())[2:6]
+    return max(padding, default=0) > MOST_PADDING or pads_past_kernel(op, uses, padding)
+
+
+def _stays_whole(op: Operator) -> bool:
+    """Whether it is surely one operation of the NPU, or several that keep their offsets."""
+    kind, attributes = op.kind, op.attributes
+    if kind.traits.elementwise or kind.traits.moves_data:
+        return kind != "reverse" and not (kind == "rescale" and is_unsigned(op))
+    if kind not in ("conv2d", "depthwise_conv2d", "avg_pool2d", "max_pool2d"):
+        return False
+    if sizes(op.inputs[0])[0] > 1 or max(attributes["stride"]) > MOST_STRIDE:
+        return False
+    if kind.traits.convolution:
+        has_multiplier = kind == "depthwise_conv2d" and sizes(op.inputs[1])[3] > 1
+        is_plain = max(attributes["dilation"]) <= MOST_DILATION and not has_multiplier
+        return is_plain and all(tensor.is_constant for tensor in op.inputs[1:])
+    return max(attributes["kernel"]) <= MOST_PADDED_AVERAGE
+
+
+def is_split_after_slice(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    return is_sliced(operand, uses) and not _stays_whole(op)
+
+
+def is_split_before_join(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    source = writer(operand, uses) if is_join(op) and sole_reader(operand, uses) else None
+    while source and source.kind == "rescale" and sole_reader(source.inputs[0], uses):
+        source = writer(source.inputs[0], uses)
+    return bool(source and not source.kind.traits.constant and not _stays_whole(source))
+
+
+def multiplies_a_slice(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    return is_sliced(operand, uses) and may_become_mul(op, uses)
+
+
+def places_a_product(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    is_moved = op.kind == "slice" or (is_join(op) and sole_reader(operand, uses))
+    return bool(is_moved) and may_become_mul(writer(operand, uses), uses)
+
+
+def rescales_a_join(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    source = writer(operand, uses)
+    return bool(source and is_join(source)) and not is_fused(op, uses)
+
+
+def moves_channels(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    source = writer(operand, uses)
+    if not (source and is_per_channel(op)) or operand is not op.inputs[0] or operand.is_constant:
+        return False
+    return not source.kind.traits.moves_data and source.outputs[0].shape != operand.shape
+
+
+def slices_channels(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    source = writer(operand, uses, "rescale")
+    return bool(source and is_per_channel(source) and not is_accumulated(source, uses))

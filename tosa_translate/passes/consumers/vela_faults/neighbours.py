@@ -1,0 +1,92 @@
+"""An operator's neighbours as Vela sees them. It removes views first, and keeps one tensor."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ....ir.graph import Block, Operator, Shape, Tensor
+from ....ir.uses import Uses
+
+
+def sizes(tensor: Tensor) -> Shape:
+    return tensor.shape or ()
+
+
+def is_view(op: Operator) -> bool:
+    """It leaves the elements in their order."""
+    if op.kind == "transpose":
+        moved = [axis for axis in op.attributes["perms"] if sizes(op.inputs[0])[axis] > 1]
+        return moved == sorted(moved)
+    return op.kind in ("reshape", "identity")
+
+
+_JOINS = "concat", "pad", "tile"
+
+
+def is_copy(op: Operator) -> bool:
+    """Such as a `tile` by ones, which Vela neither removes nor fuses."""
+    return op.kind in _JOINS and op.inputs[0].shape == op.outputs[0].shape
+
+
+def is_join(op: Operator) -> bool:
+    """Vela writes its result in several parts."""
+    return op.kind in _JOINS and not is_copy(op)
+
+
+def root(tensor: Tensor, uses: Uses) -> Tensor:
+    """What it is a view of, or itself."""
+    while (op := uses.producer.get(tensor)) and is_view(op):
+        tensor = op.inputs[0]
+    return tensor
+
+
+def writer(tensor: Tensor, uses: Uses, *kinds: str) -> Operator | None:
+    """The operator behind any views, if it is of one of `kinds`, or none are given."""
+    op = uses.producer.get(root(tensor, uses))
+    return op if op and (not kinds or op.kind in kinds) else None
+
+
+def is_sliced(tensor: Tensor, uses: Uses) -> bool:
+    """Whether Vela may read it in place, as a part of another. A copy does not stop that."""
+    while (op := writer(tensor, uses)) and is_copy(op):
+        tensor = op.inputs[0]
+    return op is not None and op.kind == "slice"
+
+
+def _users(tensor: Tensor, uses: Uses) -> Iterator[Operator]:
+    return (user for user in uses.users.get(tensor, ()) if isinstance(user, Operator))
+
+
+def aliases(tensor: Tensor, uses: Uses) -> list[Tensor]:
+    """All that Vela merges with it, itself included."""
+    return views_of(root(tensor, uses), uses)
+
+
+def views_of(tensor: Tensor, uses: Uses) -> list[Tensor]:
+    """Itself too."""
+    found = [tensor]
+    for alias in found:
+        found += [user.outputs[0] for user in _users(alias, uses) if is_view(user)]
+    return found
+
+
+def readers(tensor: Tensor, uses: Uses) -> list[Operator]:
+    users = (user for alias in aliases(tensor, uses) for user in _users(alias, uses))
+    return [user for user in users if not is_view(user)]
+
+
+def is_output(tensor: Tensor, uses: Uses) -> bool:
+    return any(isinstance(user, Block) for user in uses.users.get(tensor, ()))
+
+
+def sole_reader(tensor: Tensor, uses: Uses, *kinds: str) -> Operator | None:
+    """The one operator that reads a tensor which is no output, so that Vela may fuse the two."""
+    found = readers(tensor, uses)
+    if len(set(found)) != 1 or any(is_output(alias, uses) for alias in aliases(tensor, uses)):
+        return None
+    return found[0] if not kinds or found[0].kind in kinds else None
+
+
+def has_other_shapes(tensor: Tensor, uses: Uses) -> bool:
+    """Whether Vela may store it under another shape than its own."""
+    return any(alias.shape != tensor.shape for alias in aliases(tensor, uses))

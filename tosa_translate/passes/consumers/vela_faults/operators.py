@@ -1,0 +1,141 @@
+"""Finds the operators that Vela gets wrong, or fails on, whatever stands beside them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from ....ir.dtypes import I32, I48
+from ....ir.graph import Operator, numbers
+from ....ir.uses import Uses
+from ..ethos_u_limits import (
+    BIAS_BITS,
+    MOST_AXIS,
+    MOST_DILATION,
+    MOST_PADDED_AVERAGE,
+    MOST_PADDING,
+    MOST_STRIDE,
+    around_axis,
+    is_transposable,
+    kernel_of,
+    slice_of_another_rank,
+)
+from ..value_ranges import lies_within, product_range, value_range
+from .neighbours import root, sizes
+
+_CHANNELS_IN_A_BLOCK = 16
+
+
+def always(op: Operator, uses: Uses) -> bool:
+    return True
+
+
+def is_unsigned_cast(op: Operator, uses: Uses) -> bool:
+    return bool(op.attributes["input_unsigned"])
+
+
+def rounds_inexactly(op: Operator, uses: Uses) -> bool:
+    return bool(op.attributes["rounding_mode"] == "INEXACT_ROUND")
+
+
+def does_not_round(op: Operator, uses: Uses) -> bool:
+    return not op.attributes["round"] and op.inputs[0].dtype is I32
+
+
+def may_wrap(op: Operator, uses: Uses) -> bool:
+    """Of a `cast` or a `mul`."""
+    if not op.outputs[0].dtype.is_integer or not op.inputs[0].dtype.is_integer:
+        return False
+    if op.kind == "cast":
+        if op.inputs[0].dtype.bits <= op.outputs[0].dtype.bits:
+            return False
+        exact = value_range(op.inputs[0], uses)
+    elif op.inputs[0].dtype is I32 and numbers(op.inputs[2]) == (0,):
+        exact = product_range(*(value_range(tensor, uses) for tensor in op.inputs[:2]))
+    else:
+        return False
+    return not lies_within(exact, op.outputs[0].dtype.range)
+
+
+def has_long_padding(op: Operator, uses: Uses) -> bool:
+    if op.kind == "transpose_conv2d":
+        kernel = sizes(op.inputs[1])[1:3]
+        padding = [kernel[i // 2] - 1 + n for i, n in enumerate(op.attributes["out_pad"])]
+    else:
+        padding = op.attributes["pad"][-4:]
+    return max(padding) > MOST_PADDING
+
+
+def pads_past_kernel(op: Operator, uses: Uses, padding: Sequence[int] = ()) -> bool:
+    """Vela then makes a `pad` of its own, if it splits the convolution."""
+    stride, dilation = op.attributes["stride"], op.attributes["dilation"]
+    if max(stride) <= MOST_STRIDE and max(dilation) <= MOST_DILATION:
+        return False
+    reach = [(size - 1) * d + 1 for size, d in zip(kernel_of(op), dilation[-2:], strict=True)]
+    return any(n >= reach[i // 2] for i, n in enumerate(padding or op.attributes["pad"][-4:]))
+
+
+def has_wide_bias(op: Operator, uses: Uses) -> bool:
+    bias = root(op.inputs[2], uses)
+    biases = numbers(bias) if bias.dtype is I48 else None
+    return any(not -(1 << BIAS_BITS - 1) <= n < 1 << BIAS_BITS - 1 for n in biases or ())
+
+
+def is_too_deep(op: Operator, uses: Uses) -> bool:
+    return sizes(op.inputs[0])[-1] > MOST_AXIS
+
+
+def is_long_transpose(op: Operator, uses: Uses) -> bool:
+    return not is_transposable(op.inputs[0].type, op.attributes["perms"])
+
+
+def is_long_sum(op: Operator, uses: Uses) -> bool:
+    shape, axis = sizes(op.inputs[0]), op.attributes["axis"]
+    return axis < len(shape) - 1 and max(around_axis(shape, axis)) > MOST_AXIS
+
+
+def is_long_matmul(op: Operator, uses: Uses) -> bool:
+    return max(*sizes(op.inputs[0]), *sizes(op.inputs[1])) > MOST_AXIS
+
+
+def changes_rank_of_slice(op: Operator, uses: Uses) -> bool:
+    shape = sizes(op.outputs[0])
+    if op.kind == "conv3d":
+        batch, depth, *image = sizes(op.inputs[0])
+        shape = (batch * depth, *image)
+    return slice_of_another_rank(op.inputs[0], shape, uses) is not None
+
+
+def lacks_a_phase(op: Operator, uses: Uses) -> bool:
+    pairs = zip(sizes(op.outputs[0])[1:3], op.attributes["stride"], strict=True)
+    return any(size < stride for size, stride in pairs)
+
+
+def is_split_average(op: Operator, uses: Uses) -> bool:
+    return any(op.attributes["pad"]) and max(op.attributes["kernel"]) > MOST_PADDED_AVERAGE
+
+
+def is_split_by_stride(op: Operator, uses: Uses) -> bool:
+    """Vela makes an operation of each tap, and each adds to the accumulators of the last."""
+    if max(op.attributes["stride"][-2:]) <= MOST_STRIDE:
+        return False
+    if op.kind.traits.convolution:
+        return sizes(op.outputs[0])[-1] > _CHANNELS_IN_A_BLOCK
+    return any(op.attributes["pad"]) or sizes(op.inputs[0])[0] > 1
+
+
+def has_long_shift(op: Operator, uses: Uses) -> bool:
+    return max(numbers(op.inputs[2]) or [0]) > 31
+
+
+def pads_result(op: Operator, uses: Uses) -> bool:
+    return bool(max(op.attributes["out_pad"]) > 0)
+
+
+def dilates_with_multiplier(op: Operator, uses: Uses) -> bool:
+    return min(sizes(op.inputs[1])[2:]) > 1 and max(op.attributes["dilation"]) > MOST_DILATION
+
+
+def starts_with_high_scalar(op: Operator, uses: Uses) -> bool:
+    first, result = op.inputs[0], op.outputs[0]
+    return math.prod(sizes(first)) == 1 < result.type.size and len(sizes(result)) > 4
