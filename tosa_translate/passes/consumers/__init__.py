@@ -47,7 +47,7 @@ def choose_target(job: Translation) -> None:
 
 
 def fit(job: Translation) -> None:
-    """Rewrites what the consumer refuses or gets wrong, and under --optimize what it runs slowly."""
+    """Rewrites what the consumer refuses or gets wrong; under --optimize, what it runs slowly."""
     from ..rewriter import Rewriter
 
     consumer = consumer_named(job.options.consumer)

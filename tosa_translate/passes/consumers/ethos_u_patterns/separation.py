@@ -6,7 +6,7 @@ from ....ir.dtypes import BOOL, I8, I16, I32
 from ....ir.graph import Operator, Tensor
 from ...rewriter import Rewriter
 from ..consumer import Fault
-from ..vela_faults.neighbours import is_sliced
+from ..vela_faults.neighbours import has_other_shapes, is_copy, is_sliced, sole_reader, writer
 from .building import binary, sizes
 
 
@@ -28,10 +28,19 @@ def _recomputed(tensor: Tensor, rewriter: Rewriter) -> Tensor:
     return rewriter.create("clamp", [tensor], min_val=least, max_val=most)
 
 
+def _is_separate(tensor: Tensor, rewriter: Rewriter) -> bool:
+    """So that another copy would change nothing."""
+    source = writer(tensor, rewriter.uses)
+    is_alone = sole_reader(tensor, rewriter.uses) and not has_other_shapes(tensor, rewriter.uses)
+    return bool(source and is_copy(source) and is_alone)
+
+
 def separate(fault: Fault, op: Operator, rewriter: Rewriter) -> None:
     """f(x) = f(a copy of x); an output x = a copy of x"""
     if operand := fault.operand_of(op, rewriter.uses):
         is_part = is_sliced(operand, rewriter.uses) and operand.dtype in (BOOL, I8, I16, I32)
+        if not is_part and _is_separate(operand, rewriter):
+            return
         copy = (_recomputed if is_part else copied)(operand, rewriter)
         rewriter.update(op, [copy if tensor is operand else tensor for tensor in op.inputs])
     elif output := fault.output_of(op, rewriter.uses):

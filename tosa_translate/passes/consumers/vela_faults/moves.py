@@ -28,7 +28,7 @@ from .rescales import is_accumulated, is_fused, is_per_channel, is_unsigned, may
 
 
 def reshapes_an_end(op: Operator, operand: Tensor, uses: Uses) -> bool:
-    if not is_view(op) or operand.shape == op.outputs[0].shape or operand is not op.inputs[0]:
+    if not is_view(op) or operand is not op.inputs[0] or sizes(operand) == sizes(op.outputs[0]):
         return False
     others = set(aliases(operand, uses)) - set(views_of(op.outputs[0], uses))
     return not writer(operand, uses) or any(is_output(alias, uses) for alias in others)

@@ -9,7 +9,8 @@ from ....ir.uses import Uses
 
 
 def sizes(tensor: Tensor) -> Shape:
-    return tensor.shape or ()
+    """Vela gives a scalar the shape 1."""
+    return tensor.shape or (1,)
 
 
 def is_view(op: Operator) -> bool:
@@ -89,4 +90,4 @@ def sole_reader(tensor: Tensor, uses: Uses, *kinds: str) -> Operator | None:
 
 def has_other_shapes(tensor: Tensor, uses: Uses) -> bool:
     """Whether Vela may store it under another shape than its own."""
-    return any(alias.shape != tensor.shape for alias in aliases(tensor, uses))
+    return any(sizes(alias) != sizes(tensor) for alias in aliases(tensor, uses))
