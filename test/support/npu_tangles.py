@@ -33,7 +33,7 @@ def _other(b, x, rng, made):
     values = random_values(rng, "i8" if x.dtype == "i32" else x.dtype, shape)
     choice = rng.random()
     if choice < 0.5:
-        return pick(rng, *alike)
+        return pick(rng, *alike or [x])
     return b.reverse(x, _axis(rng, x)) if choice < 0.65 else b.const(values, x.dtype)
 
 
@@ -144,19 +144,28 @@ def reshape(b, x, rng, made):
     return b.reshape(x, pick(rng, [*sizes, left], [*sizes, left], squeezed, [1, *squeezed][-5:]))
 
 
+def _sliced(b, x, rng):
+    start = [int(rng.integers(size)) * (rng.random() < 0.4) for size in x.shape]
+    size = [pick(rng, n, int(rng.integers(1, n + 1))) for n in np.subtract(x.shape, start).tolist()]
+    return b.slice(x, start, size)
+
+
+def _joined(b, x, rng):
+    other = b.const(random_values(rng, x.dtype, x.shape), x.dtype)
+    return b.concat(pick(rng, [x, other], [other, x]), _axis(rng, x))
+
+
 @step(8)
 def move(b, x, rng, made):
     axis, rank = _axis(rng, x), len(x.shape)
-    start = [int(rng.integers(size)) * (rng.random() < 0.4) for size in x.shape]
-    size = [pick(rng, n, int(rng.integers(1, n + 1))) for n in np.subtract(x.shape, start).tolist()]
     alike = [t for t in made if t.type == x.type]
     amounts = [pick(rng, 0, 0, 0, 1, 2) for _ in range(2 * rank)]
     return pick(
         rng,
         lambda: b.transpose(x, rng.permutation(rank).tolist()),
         lambda: b.transpose(x, rng.permutation(rank).tolist()),
-        lambda: b.slice(x, start, size),
-        lambda: b.slice(x, start, size),
+        lambda: _sliced(b, x, rng),
+        lambda: _sliced(b, x, rng),
         lambda: b.concat([x, pick(rng, *alike)], axis),
         lambda: b.concat([pick(rng, *alike), x, pick(rng, *alike)], axis),
         lambda: b.pad(x, amounts, pad_const=pick(rng, 0, 5)),
@@ -174,9 +183,31 @@ def layer(b, x, rng, made):
     x = x if len(x.shape) == 4 else b.reshape(x, image)
     if rng.random() < 0.25:
         x = b.pad(x, (0, 0, *rng.integers(0, 3, 4).tolist(), 0, 0), pad_const=pick(rng, 0, 0, -128))
+    elif rng.random() < 0.3:
+        x = _sliced(b, x, rng)
     names = "conv2d", "conv2d", "depthwise_conv2d", "pool", "pool", "matmul", "resize"
-    names += "transpose_conv2d", "residual", "mean", "conv3d"
-    return LAYERS[pick(rng, *names)](b, x, rng) if max(x.shape[1:3]) <= 32 else x
+    names += "transpose_conv2d", "residual", "mean", "conv3d", "prelu"
+    y = LAYERS[pick(rng, *names)](b, x, rng) if max(x.shape[1:3]) <= 32 else x
+    return _joined(b, y, rng) if rng.random() < 0.3 else y
+
+
+@step(2)
+def narrow_arithmetic(b, x, rng, made):
+    """Between three rescales, which Vela may fuse with it."""
+    if x.dtype == "i32":
+        x = rescale(b, x, pick(rng, "i8", "i16"), pick(rng, 1.0, 0.3))
+    fixed = 2.0 ** (19 if x.dtype == "i8" else 14)
+    scales = pick(rng, (1.0, 1.0), (1.0, 1.0), (fixed, fixed * rng.uniform(0.001, 1)))
+    operands = [
+        rescale(b, each, "i32", scale, input_zp=pick(rng, 0, zero_point(rng, x)), rounding_mode=_rounding(rng))
+        for each, scale in zip((x, _other(b, x, rng, made)), scales, strict=True)
+    ]
+    kinds = [b.add, b.sub, *[b.mul, b.maximum, b.minimum] * (scales[0] == 1)]
+    result = pick(rng, *kinds)(*pick(rng, operands, operands[::-1]))
+    scale = pick(rng, 1.0, rng.uniform(0.01, 1)) / scales[0]
+    keywords = {"output_zp": pick(rng, 0, zero_point(rng, x)), "rounding_mode": _rounding(rng)}
+    y = rescale(b, result, x.dtype, scale, **keywords)
+    return _joined(b, y, rng) if rng.random() < 0.3 else y
 
 
 def _tangle(rng):

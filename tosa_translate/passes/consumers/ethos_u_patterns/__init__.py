@@ -13,7 +13,7 @@ from ...legalize import legalize_through
 from ...rewriter import Pattern, Rewriter
 from .. import high_ranks
 from ..consumer import Consumer, Rewrites
-from ..control_flow import fold_parameters, remove_control_flow
+from ..control_flow import branch_as_select, fold_parameters, remove_control_flow, unroll_loop
 from ..vela_faults import FAULTS
 from . import (
     arithmetic,
@@ -107,6 +107,7 @@ _AVOIDING: dict[str, Sequence[Pattern]] = {
         _for("conv3d", convolutions.depth_into_channels),
         windows.subsample_large_stride,
     ],
+    "region_memory": [_for("cond_if", branch_as_select), _for("while_loop", unroll_loop)],
     "wide_padding": [parts.pad_first],
     "mul_rounds_twice": [wrapping.multiply_as_rescale, wrapping.round_product_once],
     "out_pad": [convolutions.transposed_as_phases],

@@ -7,31 +7,37 @@ from ....ir.graph import Operator, Tensor, numbers
 from ....ir.uses import Uses
 from .neighbours import aliases, is_output, readers, sole_reader, writer
 from .operators import may_wrap
-from .rescales import scale_of
+from .rescales import is_fused, scale_of
+
+
+_LOGICAL_SHIFTS = "logical_left_shift", "logical_right_shift"
 
 
 def _fusable_writer(rescale: Operator, operand: Tensor, uses: Uses) -> Operator | None:
     source = writer(operand, uses)
     if not source or operand is not rescale.inputs[0] or source.kind.traits.constant:
         return None
-    if source.kind.traits.moves_data or source.kind == "clamp":
+    if source.kind.traits.moves_data or source.kind in ("clamp", "table"):
         return None
+    if source.kind == "rescale" and scale_of(source) != 1:
+        if scale_of(rescale) != 1 or numbers(source.inputs[4]) != (0,):
+            return None
     return source if numbers(rescale.inputs[3]) == (0,) and sole_reader(operand, uses) else None
 
 
 def widens_what_is_fused(op: Operator, operand: Tensor, uses: Uses) -> bool:
     widens = op.outputs[0].dtype.bits > operand.dtype.bits or op.attributes["output_unsigned"]
-    return bool(widens and _fusable_writer(op, operand, uses))
+    return bool(widens and _fusable_writer(op, operand, uses)) and not is_fused(op, uses)
 
 
 def skips_a_narrowing(op: Operator, operand: Tensor, uses: Uses) -> bool:
     """Once fused, the writer's result neither wraps nor saturates, and gets no zero point."""
     if not (source := _fusable_writer(op, operand, uses)):
         return False
-    if source.kind in ("logical_left_shift", "logical_right_shift"):
+    if source.kind in _LOGICAL_SHIFTS:
         return scale_of(op) == 1
     if source.kind == "rescale":
-        return operand.dtype is not I32 and 1 in (scale_of(source), scale_of(op))
+        return operand.dtype is not I32 and not is_fused(op, uses)
     if source.kind in ("cast", "mul"):
         return may_wrap(source, uses)
     return source.kind in ("negate", "avg_pool2d") and operand.dtype is not I32
@@ -45,9 +51,11 @@ def has_long_multiplier(op: Operator, operand: Tensor, uses: Uses) -> bool:
     return scale_of(source) == 1
 
 
-def clamps_a_narrowing(op: Operator, operand: Tensor, uses: Uses) -> bool:
-    cast = writer(operand, uses, "cast")
-    return bool(cast and cast.inputs[0].dtype.bits > operand.dtype.bits)
+def activates_what_wraps(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    source = writer(operand, uses)
+    if source and source.kind == "cast":
+        return source.inputs[0].dtype.bits > operand.dtype.bits
+    return bool(source and source.kind in _LOGICAL_SHIFTS)
 
 
 def has_unequal_factors(op: Operator, operand: Tensor, uses: Uses) -> bool:

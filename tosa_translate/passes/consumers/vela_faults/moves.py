@@ -94,7 +94,17 @@ def is_split_before_join(op: Operator, operand: Tensor, uses: Uses) -> bool:
     source = writer(operand, uses) if is_join(op) and sole_reader(operand, uses) else None
     while source and source.kind == "rescale" and sole_reader(source.inputs[0], uses):
         source = writer(source.inputs[0], uses)
-    return bool(source and not source.kind.traits.constant and not _stays_whole(source))
+    if not source or source.kind.traits.constant:
+        return False
+    return not (_stays_whole(source) or (source.kind == "resize" and sizes(operand)[0] == 1))
+
+
+def joins_a_chain(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    """The U85 passes a result straight on to an elementwise operator, which takes its shape."""
+    source = writer(operand, uses, "abs", "clz", "bitwise_not", "logical_not")
+    if not (source and is_join(op) and sole_reader(operand, uses)):
+        return False
+    return bool(writer(source.inputs[0], uses))
 
 
 def multiplies_a_slice(op: Operator, operand: Tensor, uses: Uses) -> bool:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from ....ir.dtypes import I32, I48
-from ....ir.graph import Operator, numbers
+from ....ir.dtypes import BOOL, I32, I48
+from ....ir.graph import Block, Operator, numbers
 from ....ir.uses import Uses
 from ..ethos_u_limits import (
     BIAS_BITS,
@@ -21,7 +21,7 @@ from ..ethos_u_limits import (
     slice_of_another_rank,
 )
 from ..value_ranges import lies_within, product_range, value_range
-from .neighbours import root, sizes
+from .neighbours import is_output, is_view, root, sizes
 
 _CHANNELS_IN_A_BLOCK = 16
 
@@ -139,3 +139,20 @@ def dilates_with_multiplier(op: Operator, uses: Uses) -> bool:
 def starts_with_high_scalar(op: Operator, uses: Uses) -> bool:
     first, result = op.inputs[0], op.outputs[0]
     return math.prod(sizes(first)) == 1 < result.type.size and len(sizes(result)) > 4
+
+
+def shares_memory_with_regions(op: Operator, uses: Uses) -> bool:
+    """Vela lays out the memory of each region with no regard to the graph around it."""
+
+    def computing(block: Block) -> list[Operator]:
+        return [each for each in block.operators if not each.kind.traits.constant]
+
+    def writes_only_an_output(inner: Operator) -> bool:
+        is_one_operation = inner.kind.traits.elementwise and inner.kind != "select"
+        return is_one_operation and is_output(inner.outputs[0], uses)
+
+    is_masked = op.kind == "cond_if" and any(tensor.dtype is BOOL for tensor in op.outputs)
+    if is_masked or computing(uses.block_of[op]) != [op]:
+        return True
+    inside = (inner for region in op.regions for inner in computing(region))
+    return not all(is_view(inner) or writes_only_an_output(inner) for inner in inside)

@@ -35,8 +35,8 @@ def is_accumulated(rescale: Operator, uses: Uses) -> bool:
 
 
 def _rescales_around(op: Operator, uses: Uses) -> list[Operator]:
-    """The three with which an `add`, a `sub` or a `mul` surely becomes one operation; or none."""
-    if op.kind not in ("add", "sub", "mul") or op.inputs[0] is op.inputs[1]:
+    """The three with which an operator of two i32 operands surely becomes one; or none."""
+    if op.kind not in ("add", "sub", "mul", "maximum", "minimum") or op.inputs[0] is op.inputs[1]:
         return []
     a, b = (writer(tensor, uses, "rescale") for tensor in op.inputs[:2])
     last = sole_reader(op.outputs[0], uses, "rescale")
@@ -55,6 +55,10 @@ def _rescales_around(op: Operator, uses: Uses) -> list[Operator]:
     less, more = sorted(scale_of(each) or 0 for each in (a, b))
     if op.kind == "mul":
         fits = less == more == 1 and numbers(op.inputs[2]) == (0,)
+    elif op.kind in ("maximum", "minimum"):
+        zero_points = {numbers(a.inputs[3]), numbers(b.inputs[3]), numbers(last.inputs[4])}
+        is_alike = zero_points == {(0,)} and last.outputs[0].dtype is dtype
+        fits = is_alike and less == more == scale_of(last) == 1
     else:
         fits = less < more == _FIXED_FACTOR[dtype] or less == more == 1
     return [a, b, last] if fits else []
