@@ -44,7 +44,7 @@ def rescale(b, x, dtype, scale, **keywords):
     )
 
 
-def _weighted(b, x, rng, kind, shape, outputs, **window):
+def weighted(b, x, rng, kind, shape, outputs, **window):
     weight = rng.integers(-127, 128, shape, np.int8)
     bias = b.const(rng.integers(-999, 999, outputs), "i32" if x.dtype == "i8" else "i48")
     sums = getattr(b, kind)(x, weight, bias, input_zp=zero_point(rng, x), **window)
@@ -73,14 +73,14 @@ def _window(rng, sizes, kernels=(1, 2, 3, 5), strides=(1, 2, 3, 4, 4, 5, 6), dil
 def conv2d(b, x, rng):
     kernel, window = _window(rng, x.shape[1:3], dilations=(1, 1, 1, 2, 3, 4))
     outputs = pick(rng, 1, 4, 9)
-    return _weighted(b, x, rng, "conv2d", (outputs, *kernel, x.shape[3]), outputs, **window)
+    return weighted(b, x, rng, "conv2d", (outputs, *kernel, x.shape[3]), outputs, **window)
 
 
 @layer
 def depthwise_conv2d(b, x, rng):
     kernel, window = _window(rng, x.shape[1:3], dilations=(1, 1, 1, 2, 4))
     shape = *kernel, x.shape[3], pick(rng, 1, 1, 2)
-    return _weighted(b, x, rng, "depthwise_conv2d", shape, math.prod(shape[2:]), **window)
+    return weighted(b, x, rng, "depthwise_conv2d", shape, math.prod(shape[2:]), **window)
 
 
 @layer
@@ -88,7 +88,7 @@ def transpose_conv2d(b, x, rng):
     kernel, stride = ([pick(rng, 1, 2, 2, 3, 4) for _ in "hw"] for _ in "ks")
     pads = [int(rng.integers(-((k - 1) // 2), 3)) for k in kernel for _ in "ab"]
     shape = 3, *kernel, x.shape[3]
-    return _weighted(b, x, rng, "transpose_conv2d", shape, 3, stride=stride, out_pad=pads)
+    return weighted(b, x, rng, "transpose_conv2d", shape, 3, stride=stride, out_pad=pads)
 
 
 @layer
@@ -97,7 +97,7 @@ def conv3d(b, x, rng):
     depth = next(n for n in (3, 2, 1) if height % n == 0)
     volume = b.reshape(x, (batch, depth, height // depth, width, channels))
     kernel, window = _window(rng, volume.shape[1:4], (1, 2, 3), (1, 1, 2, 4), (1, 1, 2))
-    y = _weighted(b, volume, rng, "conv3d", (4, *kernel, channels), 4, **window)
+    y = weighted(b, volume, rng, "conv3d", (4, *kernel, channels), 4, **window)
     return b.reshape(y, (batch, y.shape[1] * y.shape[2], *y.shape[3:]))
 
 

@@ -7,7 +7,7 @@ fuses, moves and splits operators.
 import math
 
 import numpy as np
-from npu_graphs import LAYERS, pick, random_values, rescale, zero_point
+from npu_graphs import LAYERS, pick, random_values, rescale, weighted, zero_point
 
 from tosa_translate import Builder, TranslationError, run
 
@@ -199,7 +199,14 @@ def narrow_arithmetic(b, x, rng, made):
     fixed = 2.0 ** (19 if x.dtype == "i8" else 14)
     scales = pick(rng, (1.0, 1.0), (1.0, 1.0), (fixed, fixed * rng.uniform(0.001, 1)))
     operands = [
-        rescale(b, each, "i32", scale, input_zp=pick(rng, 0, zero_point(rng, x)), rounding_mode=_rounding(rng))
+        rescale(
+            b,
+            each,
+            "i32",
+            scale,
+            input_zp=pick(rng, 0, zero_point(rng, x)),
+            rounding_mode=_rounding(rng),
+        )
         for each, scale in zip((x, _other(b, x, rng, made)), scales, strict=True)
     ]
     kinds = [b.add, b.sub, *[b.mul, b.maximum, b.minimum] * (scales[0] == 1)]
@@ -210,30 +217,71 @@ def narrow_arithmetic(b, x, rng, made):
     return _joined(b, y, rng) if rng.random() < 0.3 else y
 
 
+def _long_window(b, x, rng, made):
+    """A layer whose kernel, padding or depth is past what one operation of the NPU takes."""
+    x = b.reshape(x, (1, *(1, 1, *x.shape)[-3:-1], -1) if len(x.shape) > 1 else (1, -1, 1, 1))
+    if x.dtype == "i32":
+        x = rescale(b, x, "i8", 1 / 1024)
+    sizes, channels = x.shape[1:3], x.shape[3]
+    kernel = [pick(rng, 1, 3, min(size, 70), min(size, 300)) for size in sizes]
+    padding = [pick(rng, 0, 0, (k - 1) // 2, k - 1, 130) for k in kernel for _ in "ab"]
+    if math.prod(kernel) * x.type.size > 1e8:
+        return x
+    if (kind := pick(rng, "conv2d", "depthwise_conv2d", "avg_pool2d", "max_pool2d")) == "conv2d":
+        return weighted(b, x, rng, kind, (2, *kernel, channels), 2, pad=padding)
+    if kind == "depthwise_conv2d":
+        return weighted(b, x, rng, kind, (*kernel, channels, 1), channels, pad=padding)
+    return getattr(b, kind)(x, kernel=kernel, pad=padding)
+
+
+def _inputs(b, shape, rng):
+    dtype = pick(rng, "i8", "i8", "i8", "i16", "i16", "i32")
+    inputs = [b.input(dtype, shape) for _ in range(pick(rng, 1, 1, 2))]
+    return inputs, [random_values(rng, dtype, shape) >> 14 * (dtype == "i32") for _ in inputs]
+
+
 def _tangle(rng):
     b = Builder()
     shape = [pick(rng, 1, 2, 3, 4, 6, 8, 17) for _ in range(pick(rng, 1, 2, 3, 3, 3, 4))]
     shape = pick(rng, shape, [1, *shape])
-    dtype = pick(rng, "i8", "i8", "i8", "i16", "i16", "i32")
     shape = [min(size, 6) for size in shape] if math.prod(shape) > 3000 else shape
-    inputs = [b.input(dtype, shape) for _ in range(pick(rng, 1, 1, 2))]
+    inputs, arrays = _inputs(b, shape, rng)
     made = list(inputs)
     for _ in range(rng.integers(2, 8)):
         usable = [t for t in made if t.dtype != "bool" and len(t.shape) > 0 and t.type.size < 6000]
         x = usable[-1] if rng.random() < 0.8 else pick(rng, *usable)
         made.append(pick(rng, *STEPS)(b, x, rng, made))
     others = [t for t in made[len(inputs) : -1] if rng.random() < 0.12]
-    arrays = [random_values(rng, dtype, shape) >> 14 * (dtype == "i32") for _ in inputs]
     return b.build(made[-1], *others), arrays
 
 
-def random_tangle(seed):
+def _large(rng):
+    b = Builder()
+    long_axes = pick(rng, [70_000], [17_000], [260, 260], [300, 150], [48, 48, 32], [200, 20])
+    shape = rng.permutation([*long_axes, *(pick(rng, 1, 1, 2, 3) for _ in "abc")][:4]).tolist()
+    made, arrays = _inputs(b, pick(rng, shape, shape[1:], [1, *shape[1:]]), rng)
+    for _ in range(pick(rng, 1, 2, 3)):
+        if made[-1].shape and made[-1].type.size < 1 << 20:
+            made.append(pick(rng, _long_window, *rng.choice(STEPS, 3))(b, made[-1], rng, made))
+    return b.build(made[-1]), arrays
+
+
+def _defined(make, seed):
     """A graph, and inputs for which TOSA defines its results."""
     rng = np.random.default_rng([seed, 1])
     while True:
         try:
-            graph, inputs = _tangle(rng)
+            graph, inputs = make(rng)
             run(graph, *inputs)
         except TranslationError:
             continue
         return graph, inputs
+
+
+def random_tangle(seed):
+    return _defined(_tangle, seed)
+
+
+def random_large(seed):
+    """A few operators on a tensor with long axes."""
+    return _defined(_large, seed)

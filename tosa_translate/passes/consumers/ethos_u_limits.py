@@ -6,8 +6,7 @@ import math
 from collections.abc import Sequence
 
 from ...ir.dtypes import I32
-from ...ir.graph import Operator, Shape, Tensor, TensorType, without_leading_ones
-from ...ir.uses import Uses
+from ...ir.graph import Operator, Shape, TensorType, without_leading_ones
 
 CHANNELS_AT_A_TIME = 8
 MOST_STRIDE = 3
@@ -47,13 +46,3 @@ def is_transposable(type: TensorType, perms: Sequence[int]) -> bool:
         return True
     longest = sorted(shape, reverse=True)[: max(len(without_leading_ones(shape)) - 2, 1)]
     return math.prod(longest) <= (MOST_AXIS // 4 if type.dtype is I32 else MOST_AXIS)
-
-
-def slice_of_another_rank(tensor: Tensor, shape: Shape, uses: Uses) -> Operator | None:
-    """The slice behind any reshapes, if it has several images and `shape` but for leading ones."""
-    while (op := uses.producer.get(tensor)) and op.kind == "reshape":
-        tensor = op.inputs[0]
-    if not op or op.kind != "slice" or tensor.shape == shape:
-        return None
-    old, new = (without_leading_ones(each or ()) for each in (tensor.shape, shape))
-    return op if old == new and len(new) > 3 else None

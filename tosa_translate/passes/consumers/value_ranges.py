@@ -22,6 +22,11 @@ def value_range(tensor: Tensor, uses: Uses) -> Range:
     return _Analysis(uses).of(tensor, _DEPTH)
 
 
+def may_saturate(op: Operator, uses: Uses) -> bool:
+    exact = _Analysis(uses).computed(op.outputs[0], _DEPTH)
+    return not (exact and lies_within(exact, op.outputs[0].dtype.range))
+
+
 def product_range(a: Range, b: Range) -> Range:
     return _span(x * y for x in a for y in b)
 
@@ -47,11 +52,11 @@ class _Analysis:
     def of(self, tensor: Tensor, depth: int) -> Range:
         if tensor not in self._known:
             least, most = tensor.dtype.range
-            low, high = self._computed(tensor, depth) or (least, most)
+            low, high = self.computed(tensor, depth) or (least, most)
             self._known[tensor] = _span(min(max(n, least), most) for n in (low, high))
         return self._known[tensor]
 
-    def _computed(self, tensor: Tensor, depth: int) -> Range | None:
+    def computed(self, tensor: Tensor, depth: int) -> Range | None:
         """Past the type's range it saturates, or TOSA does not define it."""
         if tensor.is_constant:
             is_read = tensor.dtype is I32 or tensor.type.size <= _MOST_READ

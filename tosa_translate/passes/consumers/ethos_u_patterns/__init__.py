@@ -96,10 +96,6 @@ _AVOIDING: dict[str, Sequence[Pattern]] = {
     "transpose_merged": [parts.transpose_in_halves],
     "sum_transposed": [parts.sum_in_halves],
     "matmul_long": [parts.matmul_in_halves],
-    "slice_rank": [
-        _for("reshape", layout.reshape_before_slicing),
-        _for("conv3d", convolutions.depth_into_channels),
-    ],
     "empty_phase": [convolutions.transposed_as_phases],
     "split_average": [windows.average_as_sums],
     "split_stride": [

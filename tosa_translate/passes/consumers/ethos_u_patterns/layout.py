@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from ....ir.dtypes import I8, I16, I32
-from ....ir.graph import Operator, numbers
+from ....ir.graph import Operator
 from ...rewriter import Rewriter
-from ..ethos_u_limits import CHANNELS_AT_A_TIME, MOST_AXIS, around_axis, slice_of_another_rank
+from ..ethos_u_limits import CHANNELS_AT_A_TIME, MOST_AXIS, around_axis
 from .building import concat, crop, reapply, sizes, take
 from .values import constant_value, data_operands
 
@@ -24,20 +22,6 @@ def reverse_in_rank_4(op: Operator, rewriter: Rewriter) -> None:
     if (shape, axis) != (image, 2):
         result = reapply(op, rewriter, rewriter.reshape(op.inputs[0], image), axis=2)
         rewriter.replace(op, rewriter.reshape(result, shape))
-
-
-def reshape_before_slicing(op: Operator, rewriter: Rewriter) -> None:
-    """reshape(slice(x)) = slice(reshape(x)), where the reshape only adds or drops leading ones"""
-    shape = sizes(op.outputs[0])
-    cut = slice_of_another_rank(op.inputs[0], shape, rewriter.uses)
-    if not cut or not (given := numbers(cut.inputs[1])):
-        return
-    extra = len(shape) - len(given)
-    whole, start = (1,) * extra + sizes(cut.inputs[0]), (0,) * extra + given
-    merged = len(whole) - len(shape) + 1
-    first = sum(n * math.prod(whole[axis + 1 : merged]) for axis, n in enumerate(start[:merged]))
-    x = rewriter.reshape(cut.inputs[0], (math.prod(whole[:merged]), *whole[merged:]))
-    rewriter.replace(op, rewriter.slice(x, (first, *start[merged:]), shape))
 
 
 def gather_as_slices(op: Operator, rewriter: Rewriter) -> None:

@@ -16,6 +16,7 @@ ALL = U55 + U85
 _WINDOWS = "conv2d conv3d depthwise_conv2d transpose_conv2d avg_pool2d max_pool2d"
 _VIEWS = "reshape transpose"
 _JOINS = "concat pad tile"
+_ELEMENTWISE = " ".join(kind for kind in OPS.values() if kind.traits.elementwise)
 _ANY = " ".join(OPS)
 
 # fmt: off
@@ -48,9 +49,6 @@ FAULTS = [
           "it fails on the transpose that it needs for this axis", operators.is_long_sum),
     Fault("matmul_long", U55, "", "matmul", "it fails on so long an axis",
           operators.is_long_matmul),
-    Fault("slice_rank", U55, "", "reshape conv3d",
-          "it crashes where a slice of several images gains or loses a leading 1",
-          operators.changes_rank_of_slice),
     Fault("empty_phase", U85, "", "transpose_conv2d",
           "it fails on a result that is smaller than the stride", operators.lacks_a_phase),
     Fault("split_average", U85, "", "avg_pool2d",
@@ -78,13 +76,20 @@ FAULTS = [
     Fault("stored_shape", ALL, "", "select reduce_min",
           "it takes an operand in the shape of a reshape beside it",
           operand=moves.is_stored_otherwise),
+    Fault("both_broadcast", U55, "", _ELEMENTWISE,
+          "it broadcasts an operand from the shape of a reshape beside it",
+          operand=moves.is_broadcast_otherwise),
     Fault("reduce_min_reshape", U55, "", _VIEWS,
           "it takes a reduce_min's result in the shape of this reshape",
           operand=moves.reshapes_a_minimum),
+    Fault("sum_reduced", U85, "", "reduce_max reduce_min argmax",
+          "it reserves too little memory for the sum before it", operand=moves.reduces_a_column),
     Fault("unsigned_moved", ALL, "", _ANY, "it misplaces the elements of an unsigned rescale",
           operand=moves.is_beside_unsigned),
     Fault("pad_zero", ALL, "", "conv2d depthwise_conv2d",
           "it merges the pad before it, and loses the zero point", operand=moves.merges_padding),
+    Fault("slice_rank", ALL, "", _VIEWS, "it crashes, or cuts the wrong axes of the slice before it",
+          operand=moves.changes_rank_of_slice),
     Fault("slice_split", ALL, "", _ANY, "it loses the offset of the slice before it",
           operand=moves.is_split_after_slice),
     Fault("join_split", ALL, "", _JOINS, "it has the operator before it write in the wrong place",
@@ -102,7 +107,7 @@ FAULTS = [
           operand=moves.rescales_a_join),
     Fault("per_channel_moved", ALL, "", "rescale",
           "it moves a per-channel rescale to other channels", operand=moves.moves_channels),
-    Fault("per_channel_sliced", ALL, "", "slice",
+    Fault("per_channel_sliced", ALL, "", f"slice {_VIEWS}",
           "it gives each slice the first channels' multipliers", operand=moves.slices_channels),
 
     Fault("widening_clamp", ALL, "", "rescale",
@@ -111,6 +116,9 @@ FAULTS = [
     Fault("narrowing_lost", ALL, "", "rescale",
           "it fuses a rescale, whose input then neither wraps nor saturates",
           operand=fusions.skips_a_narrowing),
+    Fault("saturation_lost", ALL, "", _ELEMENTWISE,
+          "it fuses the rescale before it, whose result then has another type",
+          operand=fusions.skips_a_saturation),
     Fault("long_multiplier", U85, "", "rescale",
           "it fuses a 31-bit multiplier into an i16 convolution",
           operand=fusions.has_long_multiplier),

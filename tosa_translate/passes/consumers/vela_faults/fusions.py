@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from ....ir.dtypes import BOOL, I32, I48
+from ....ir.dtypes import BOOL, I16, I32, I48
 from ....ir.graph import Operator, Tensor, numbers
 from ....ir.uses import Uses
+from ..value_ranges import may_saturate
 from .neighbours import aliases, is_output, readers, sole_reader, writer
 from .operators import may_wrap
 from .rescales import is_fused, scale_of
 
-
 _LOGICAL_SHIFTS = "logical_left_shift", "logical_right_shift"
+
+
+def _is_narrowing_cast(op: Operator) -> bool:
+    return op.kind == "cast" and op.inputs[0].dtype.bits > op.outputs[0].dtype.bits
 
 
 def _fusable_writer(rescale: Operator, operand: Tensor, uses: Uses) -> Operator | None:
@@ -38,9 +42,17 @@ def skips_a_narrowing(op: Operator, operand: Tensor, uses: Uses) -> bool:
         return scale_of(op) == 1
     if source.kind == "rescale":
         return operand.dtype is not I32 and not is_fused(op, uses)
-    if source.kind in ("cast", "mul"):
+    if source.kind == "mul":
         return may_wrap(source, uses)
-    return source.kind in ("negate", "avg_pool2d") and operand.dtype is not I32
+    return _is_narrowing_cast(source) or source.kind in ("negate", "avg_pool2d", "reduce_min")
+
+
+def skips_a_saturation(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    """Once a rescale is a part of its reader, its result has no type of its own."""
+    source = writer(operand, uses, "rescale")
+    if not source or source.inputs[0].dtype.bits > I16.bits or numbers(source.inputs[4]) != (0,):
+        return False
+    return _is_narrowing_cast(op) or (operand.dtype is not I32 and may_saturate(source, uses))
 
 
 def has_long_multiplier(op: Operator, operand: Tensor, uses: Uses) -> bool:
@@ -53,9 +65,7 @@ def has_long_multiplier(op: Operator, operand: Tensor, uses: Uses) -> bool:
 
 def activates_what_wraps(op: Operator, operand: Tensor, uses: Uses) -> bool:
     source = writer(operand, uses)
-    if source and source.kind == "cast":
-        return source.inputs[0].dtype.bits > operand.dtype.bits
-    return bool(source and source.kind in _LOGICAL_SHIFTS)
+    return bool(source and (_is_narrowing_cast(source) or source.kind in _LOGICAL_SHIFTS))
 
 
 def has_unequal_factors(op: Operator, operand: Tensor, uses: Uses) -> bool:

@@ -26,9 +26,15 @@ from .neighbours import (
 from .operators import pads_past_kernel
 from .rescales import is_accumulated, is_fused, is_per_channel, is_unsigned, may_become_mul
 
+_EPILOGUE = "rescale", "clamp", "table"
+
+
+def _is_reshaped_by(op: Operator, operand: Tensor) -> bool:
+    return is_view(op) and operand is op.inputs[0] and sizes(operand) != sizes(op.outputs[0])
+
 
 def reshapes_an_end(op: Operator, operand: Tensor, uses: Uses) -> bool:
-    if not is_view(op) or operand is not op.inputs[0] or sizes(operand) == sizes(op.outputs[0]):
+    if not _is_reshaped_by(op, operand):
         return False
     others = set(aliases(operand, uses)) - set(views_of(op.outputs[0], uses))
     return not writer(operand, uses) or any(is_output(alias, uses) for alias in others)
@@ -43,19 +49,31 @@ def is_stored_otherwise(op: Operator, operand: Tensor, uses: Uses) -> bool:
     return not operand.is_constant and has_other_shapes(operand, uses)
 
 
+def is_broadcast_otherwise(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    """Where both operands broadcast, Vela first makes one of them whole."""
+    both = len(op.inputs) > 1 and all(sizes(t) != sizes(op.outputs[0]) for t in op.inputs[:2])
+    return both and operand is op.inputs[0] and is_stored_otherwise(op, operand, uses)
+
+
 def reshapes_a_minimum(op: Operator, operand: Tensor, uses: Uses) -> bool:
-    source = is_view(op) and writer(operand, uses, "reduce_min")
-    return bool(source) and operand.shape != op.outputs[0].shape
+    return _is_reshaped_by(op, operand) and bool(writer(operand, uses, "reduce_min"))
+
+
+def changes_rank_of_slice(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    if not (_is_reshaped_by(op, operand) and is_sliced(operand, uses)):
+        return False
+    return max(len(sizes(tensor)) for tensor in (root(operand, uses), *op.outputs)) > 4
 
 
 def is_beside_unsigned(op: Operator, operand: Tensor, uses: Uses) -> bool:
     """Only a whole tensor that is stored in its own shape may change its signedness."""
-    source = uses.producer.get(operand)
+    source = writer(operand, uses)
     if op.kind == "rescale" and op.attributes["input_unsigned"] and operand is op.inputs[0]:
         is_moved = source and source.kind.traits.moves_data and not is_copy(source)
         return bool(is_moved) or is_stored_otherwise(op, operand, uses)
-    is_given = source and source.kind == "rescale" and source.attributes["output_unsigned"]
-    return bool(is_given) and not is_copy(op)
+    if not (source and source.kind == "rescale" and source.attributes["output_unsigned"]):
+        return False
+    return _is_reshaped_by(op, operand) if is_view(op) else not is_copy(op)
 
 
 def merges_padding(op: Operator, operand: Tensor, uses: Uses) -> bool:
@@ -90,12 +108,32 @@ def is_split_after_slice(op: Operator, operand: Tensor, uses: Uses) -> bool:
     return is_sliced(operand, uses) and not _stays_whole(op)
 
 
-def is_split_before_join(op: Operator, operand: Tensor, uses: Uses) -> bool:
-    source = writer(operand, uses) if is_join(op) and sole_reader(operand, uses) else None
-    while source and source.kind == "rescale" and sole_reader(source.inputs[0], uses):
+def _main_writer(tensor: Tensor, uses: Uses) -> Operator | None:
+    """Behind any rescale and activation, which may become parts of it."""
+    source = writer(tensor, uses)
+    while source and source.kind in _EPILOGUE and sole_reader(source.inputs[0], uses):
         source = writer(source.inputs[0], uses)
+    return source
+
+
+def reduces_a_column(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    """A sum along another axis than the last is written as a column, into the room of a row."""
+    source = _main_writer(operand, uses)
+    if not source or source.kind != "reduce_sum":
+        return False
+    return _is_along_channels(op) and not _is_along_channels(source)
+
+
+def _is_along_channels(reduction: Operator) -> bool:
+    return bool(reduction.attributes["axis"] == len(sizes(reduction.inputs[0])) - 1)
+
+
+def is_split_before_join(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    source = _main_writer(operand, uses) if is_join(op) and sole_reader(operand, uses) else None
     if not source or source.kind.traits.constant:
         return False
+    if source.kind == "transpose":
+        return source is not writer(operand, uses)
     return not (_stays_whole(source) or (source.kind == "resize" and sizes(operand)[0] == 1))
 
 
@@ -130,4 +168,6 @@ def moves_channels(op: Operator, operand: Tensor, uses: Uses) -> bool:
 
 def slices_channels(op: Operator, operand: Tensor, uses: Uses) -> bool:
     source = writer(operand, uses, "rescale")
-    return bool(source and is_per_channel(source) and not is_accumulated(source, uses))
+    if not (source and is_per_channel(source)) or is_accumulated(source, uses):
+        return False
+    return op.kind == "slice" or _is_reshaped_by(op, operand)

@@ -18,7 +18,6 @@ from ..ethos_u_limits import (
     around_axis,
     is_transposable,
     kernel_of,
-    slice_of_another_rank,
 )
 from ..value_ranges import lies_within, product_range, value_range
 from .neighbours import is_output, is_view, root, sizes
@@ -96,14 +95,6 @@ def is_long_sum(op: Operator, uses: Uses) -> bool:
 
 def is_long_matmul(op: Operator, uses: Uses) -> bool:
     return max(*sizes(op.inputs[0]), *sizes(op.inputs[1])) > MOST_AXIS
-
-
-def changes_rank_of_slice(op: Operator, uses: Uses) -> bool:
-    shape = sizes(op.outputs[0])
-    if op.kind == "conv3d":
-        batch, depth, *image = sizes(op.inputs[0])
-        shape = (batch * depth, *image)
-    return slice_of_another_rank(op.inputs[0], shape, uses) is not None
 
 
 def lacks_a_phase(op: Operator, uses: Uses) -> bool:
