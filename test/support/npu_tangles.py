@@ -255,6 +255,12 @@ def _tangle(rng):
     return b.build(made[-1], *others), arrays
 
 
+def _is_slow_in_vela(op):
+    """It makes an operation for each image, and for each channel that has its own shift."""
+    scales = op.inputs[1].type.size if op.kind == "rescale" else 0
+    return max(scales, *(math.prod(t.shape[:-3]) for t in op.inputs + op.outputs)) > 1000
+
+
 def _large(rng):
     b = Builder()
     long_axes = pick(rng, [70_000], [17_000], [260, 260], [300, 150], [48, 48, 32], [200, 20])
@@ -263,7 +269,9 @@ def _large(rng):
     for _ in range(pick(rng, 1, 2, 3)):
         if made[-1].shape and made[-1].type.size < 1 << 20:
             made.append(pick(rng, _long_window, *rng.choice(STEPS, 3))(b, made[-1], rng, made))
-    return b.build(made[-1]), arrays
+    if any(map(_is_slow_in_vela, (graph := b.build(made[-1])).walk())):
+        return _large(rng)
+    return graph, arrays
 
 
 def _defined(make, seed):

@@ -58,9 +58,17 @@ class Result(NamedTuple):
         return "" if self.wholly_on_npu else " | ".join(lines[-2:])
 
 
+_pythons = [sys.executable]
+
+
+def use(python):
+    """From now on, the release of Vela that this interpreter has."""
+    _pythons.append(python)
+
+
 @cache
-def _server():
-    command = sys.executable, "-c", _SERVER
+def _server(python):
+    command = python, "-c", _SERVER
     server = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
     atexit.register(server.communicate)
     return server
@@ -74,7 +82,7 @@ def _rows(folder, pattern):
 def compile(model, accelerator="ethos-u55", *flags):
     """`model` is a .tosa file's bytes or a path; `accelerator` a consumer or a configuration."""
     with tempfile.TemporaryDirectory() as name:
-        folder, server = Path(name), _server()
+        folder, server = Path(name), _server(_pythons[-1])
         if isinstance(model, bytes):
             (folder / "model.tosa").write_bytes(model)
             model = folder / "model.tosa"

@@ -38,6 +38,11 @@ def around_axis(shape: Shape, axis: int) -> Shape:
     return math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])
 
 
+def is_copyable(type: TensorType) -> bool:
+    """On the U55, which copies an i32 as two channels of i16."""
+    return type.dtype is not I32 or 2 * (type.shape or (1,))[-1] <= MOST_AXIS
+
+
 def is_transposable(type: TensorType, perms: Sequence[int]) -> bool:
     """On the U55, which swaps two axes at a time. Vela merges the other axes for that."""
     shape = type.shape or ()

@@ -81,7 +81,6 @@ _NEEDED_ON_U55: _Rows = [
 
 _AVOIDING: dict[str, Sequence[Pattern]] = {
     **{fault.name: [partial(separation.separate, fault)] for fault in FAULTS if not fault.operator},
-    "inexact_round": [arithmetic.round_once],
     "shift_rounds": [wrapping.shift_by_rounding],
     "cast_saturates": [wrapping.cast_by_shifting],
     "mul_overflows": [wrapping.multiply_as_shift, wrapping.multiply_by_halves],
@@ -107,7 +106,7 @@ _AVOIDING: dict[str, Sequence[Pattern]] = {
     "wide_padding": [parts.pad_first],
     "mul_rounds_twice": [wrapping.multiply_as_rescale, wrapping.round_product_once],
     "out_pad": [convolutions.transposed_as_phases],
-    "dilated_multiplier": [convolutions.repeat_channels_first],
+    "long_copy": [separation.recompute_copy, _for("pad", layout.pad_as_concat), layout.move_as_column],
 }
 
 # The U55 loads weights slowly, and the U85 transposes i32 slowly.
@@ -148,6 +147,7 @@ def _make_legal(rewriter: Rewriter) -> None:
     rewriter.apply({kind: [fold_parameters] for kind in OPS.values() if kind.constant_inputs})
     legalize_through(rewriter, RELEASE)  # even if the file is to be marked as the draft
     rewriter.apply(high_ranks.PATTERNS)
+    rewriter.apply({"rescale": [arithmetic.round_once]})
 
 
 def for_u55(consumer: Consumer) -> Rewrites:

@@ -123,4 +123,5 @@ def bitwise_with_constant(op: Operator, rewriter: Rewriter) -> None:
 
 def round_once(op: Operator, rewriter: Rewriter) -> None:
     """INEXACT_ROUND allows any rounding near enough, and so SINGLE_ROUND, which the NPU does."""
-    rewriter.update(op, rounding_mode="SINGLE_ROUND")
+    if op.attributes["rounding_mode"] == "INEXACT_ROUND":
+        rewriter.update(op, rounding_mode="SINGLE_ROUND")

@@ -87,16 +87,6 @@ def accumulate_for_each_rescale(op: Operator, rewriter: Rewriter) -> None:
             rewriter.update(user, [reapply(op, rewriter), *user.inputs[1:]])
 
 
-def repeat_channels_first(op: Operator, rewriter: Rewriter) -> None:
-    """depthwise_conv2d(x, multiplier m) = depthwise_conv2d(x with each channel m times, 1)"""
-    (*image, channels), (*kernel, _, multiplier) = sizes(op.inputs[0]), sizes(op.inputs[1])
-    column = rewriter.reshape(op.inputs[0], (math.prod(image), channels, 1))
-    repeated = rewriter.create("tile", [column, rewriter.shape((1, 1, multiplier))])
-    x = rewriter.reshape(repeated, (*image, channels * multiplier))
-    weight = rewriter.reshape(op.inputs[1], (*kernel, channels * multiplier, 1))
-    rewriter.update(op, [x, weight, *op.inputs[2:]])
-
-
 class _Folding(NamedTuple):
     """Along one axis, `inputs` pixels become one, and so do `outputs` pixels of the result."""
 

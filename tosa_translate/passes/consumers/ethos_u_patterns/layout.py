@@ -5,12 +5,15 @@ from __future__ import annotations
 import numpy as np
 
 from ....ir.dtypes import I8, I16, I32
-from ....ir.graph import Operator
+from ....ir.graph import Operator, numbers
+from ....ir.targets import LEVELS
+from ....ops.shape_functions import replaced
 from ...rewriter import Rewriter
 from ..ethos_u_limits import CHANNELS_AT_A_TIME, MOST_AXIS, around_axis
 from .building import concat, crop, reapply, sizes, take
 from .values import constant_value, data_operands
 
+_LAST_AXIS = {"concat": (), "slice": (0, 1), "tile": (1,)}  # in each operand that is a shape
 _MOST_SLICES = 1024
 _MOST_SWAPPED_CHANNELS = 256  # more take the U85 longer to transpose than to reduce
 
@@ -22,6 +25,32 @@ def reverse_in_rank_4(op: Operator, rewriter: Rewriter) -> None:
     if (shape, axis) != (image, 2):
         result = reapply(op, rewriter, rewriter.reshape(op.inputs[0], image), axis=2)
         rewriter.replace(op, rewriter.reshape(result, shape))
+
+
+def pad_as_concat(op: Operator, rewriter: Rewriter) -> None:
+    """pad(x) = concat(a constant, x, a constant), along each axis"""
+    x, amounts, value = op.inputs[0], numbers(op.inputs[1]), numbers(op.inputs[2])
+    if amounts is None or value is None:
+        return
+    for axis in reversed(range(len(sizes(x)))):
+        before, after = (
+            [rewriter.array(x.dtype, np.full(replaced(sizes(x), axis, n), value[0]))] if n else []
+            for n in amounts[2 * axis : 2 * axis + 2]
+        )
+        x = concat([*before, x, *after], axis, rewriter)
+    rewriter.replace(op, x)
+
+
+def move_as_column(op: Operator, rewriter: Rewriter) -> None:
+    """f(x) = f(x with one more axis of size 1), for a `concat`, a `slice` or a `tile`"""
+    shape = sizes(op.outputs[0])
+    if op.kind == "pad" or len(shape) >= LEVELS["8K"]["MAX_RANK"]:
+        return
+    data = op.inputs if op.kind == "concat" else op.inputs[:1]
+    operands = [rewriter.reshape(tensor, (*sizes(tensor), 1)) for tensor in data]
+    for tensor, last in zip(op.inputs[len(data) :], _LAST_AXIS[op.kind], strict=True):
+        operands.append(rewriter.shape((*(numbers(tensor) or ()), last)))
+    rewriter.replace(op, rewriter.reshape(reapply(op, rewriter, *operands), shape))
 
 
 def gather_as_slices(op: Operator, rewriter: Rewriter) -> None:

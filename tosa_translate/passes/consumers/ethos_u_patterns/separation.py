@@ -6,6 +6,7 @@ from ....ir.dtypes import BOOL, I8, I16, I32
 from ....ir.graph import Operator, Tensor
 from ...rewriter import Rewriter
 from ..consumer import Fault
+from ..ethos_u_limits import is_copyable
 from ..vela_faults.neighbours import has_other_shapes, is_copy, is_sliced, sole_reader, writer
 from .building import binary, sizes
 
@@ -28,6 +29,12 @@ def _recomputed(tensor: Tensor, rewriter: Rewriter) -> Tensor:
     return rewriter.create("clamp", [tensor], min_val=least, max_val=most)
 
 
+def recompute_copy(op: Operator, rewriter: Rewriter) -> None:
+    """identity(x) = maximum(x, the least number)"""
+    if op.inputs[0].type == op.outputs[0].type:
+        rewriter.replace(op, _recomputed(op.inputs[0], rewriter))
+
+
 def _is_separate(tensor: Tensor, rewriter: Rewriter) -> bool:
     """So that another copy would change nothing."""
     source = writer(tensor, rewriter.uses)
@@ -41,7 +48,8 @@ def separate(fault: Fault, op: Operator, rewriter: Rewriter) -> None:
         is_part = is_sliced(operand, rewriter.uses) and operand.dtype in (BOOL, I8, I16, I32)
         if not is_part and _is_separate(operand, rewriter):
             return
-        copy = (_recomputed if is_part else copied)(operand, rewriter)
+        is_copied = not is_part and is_copyable(operand.type)
+        copy = (copied if is_copied else _recomputed)(operand, rewriter)
         rewriter.update(op, [copy if tensor is operand else tensor for tensor in op.inputs])
     elif output := fault.output_of(op, rewriter.uses):
         copy, block = copied(output, rewriter), rewriter.block

@@ -8,7 +8,13 @@ from __future__ import annotations
 
 from ....ir.graph import Operator, Tensor, numbers
 from ....ir.uses import Uses
-from ..ethos_u_limits import MOST_DILATION, MOST_PADDED_AVERAGE, MOST_PADDING, MOST_STRIDE
+from ..ethos_u_limits import (
+    MOST_DILATION,
+    MOST_PADDED_AVERAGE,
+    MOST_PADDING,
+    MOST_STRIDE,
+    is_copyable,
+)
 from .neighbours import (
     aliases,
     has_other_shapes,
@@ -38,6 +44,12 @@ def reshapes_an_end(op: Operator, operand: Tensor, uses: Uses) -> bool:
         return False
     others = set(aliases(operand, uses)) - set(views_of(op.outputs[0], uses))
     return not writer(operand, uses) or any(is_output(alias, uses) for alias in others)
+
+
+def copies_long_rows(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    """Vela copies a tensor before it reshapes it, if that has another user."""
+    is_shared = len(uses.users.get(operand, ())) > 1
+    return _is_reshaped_by(op, operand) and is_shared and not is_copyable(operand.type)
 
 
 def transposes_an_output(op: Operator, operand: Tensor, uses: Uses) -> bool:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from ....ir.dtypes import BOOL, I32, I48
-from ....ir.graph import Block, Operator, numbers
+from ....ir.graph import Block, Operator, TensorType, numbers
 from ....ir.uses import Uses
 from ..ethos_u_limits import (
     BIAS_BITS,
@@ -16,6 +16,7 @@ from ..ethos_u_limits import (
     MOST_PADDING,
     MOST_STRIDE,
     around_axis,
+    is_copyable,
     is_transposable,
     kernel_of,
 )
@@ -31,10 +32,6 @@ def always(op: Operator, uses: Uses) -> bool:
 
 def is_unsigned_cast(op: Operator, uses: Uses) -> bool:
     return bool(op.attributes["input_unsigned"])
-
-
-def rounds_inexactly(op: Operator, uses: Uses) -> bool:
-    return bool(op.attributes["rounding_mode"] == "INEXACT_ROUND")
 
 
 def does_not_round(op: Operator, uses: Uses) -> bool:
@@ -123,8 +120,12 @@ def pads_result(op: Operator, uses: Uses) -> bool:
     return bool(max(op.attributes["out_pad"]) > 0)
 
 
-def dilates_with_multiplier(op: Operator, uses: Uses) -> bool:
-    return min(sizes(op.inputs[1])[2:]) > 1 and max(op.attributes["dilation"]) > MOST_DILATION
+def is_long_copy(op: Operator, uses: Uses) -> bool:
+    shape = sizes(op.outputs[0])
+    if op.kind == "pad":  # Vela fills each axis in turn, with those after it merged
+        padded = [i // 2 for i, n in enumerate(numbers(op.inputs[1]) or ()) if n]
+        shape = (max(shape[-1], math.prod(shape[min(padded, default=-2) + 1 :])),)
+    return not is_copyable(TensorType(op.outputs[0].dtype, shape))
 
 
 def starts_with_high_scalar(op: Operator, uses: Uses) -> bool:
