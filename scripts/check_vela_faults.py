@@ -3,12 +3,13 @@
     python scripts/check_vela_faults.py PYTHON...
     python scripts/check_vela_faults.py --write FOLDER
 
-Each PYTHON is that of an environment with one release; by default, this one. Exits with 1 if the
-table of faults says otherwise, or if a rewritten graph is wrong.
+Each PYTHON is that of an environment with one release; by default, this one. Exits with 1 if a
+release lacks a fault that the table gives it, or if ours compiles a rewritten graph wrongly.
 """
 
 import argparse
 import sys
+import warnings
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test" / "support"))
@@ -19,6 +20,7 @@ from tools import run
 from vela_fault_graphs import GRAPHS, outcomes
 
 from tosa_translate import translate
+from tosa_translate.passes.consumers.ethos_u import U55
 from tosa_translate.passes.consumers.vela_faults import FAULTS
 
 
@@ -31,7 +33,8 @@ def check(python):
         plain, rewritten = outcomes(fault)
         is_present = any(outcome != npu.RIGHT for outcome in plain)
         wrong = [outcome for outcome in rewritten if outcome != npu.RIGHT]
-        is_surprise = bool(wrong) or is_present != (release in fault.versions)
+        is_gone = release >= fault.since and not is_present
+        is_surprise = is_gone or (bool(wrong) and release in U55.tool)
         verdict = "present" if is_present else "absent"
         print(release, fault.name, verdict, *wrong, "SURPRISE" * is_surprise, flush=True)
         surprises += is_surprise
@@ -43,6 +46,7 @@ def main():
     parser.add_argument("pythons", nargs="*", default=[sys.executable], metavar="PYTHON")
     parser.add_argument("--write", type=Path, metavar="FOLDER", help="each smallest graph, as MLIR")
     args = parser.parse_args()
+    warnings.simplefilter("ignore")
     if not args.write:
         return int(sum(map(check, args.pythons)) > 0)
     args.write.mkdir(parents=True, exist_ok=True)

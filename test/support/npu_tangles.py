@@ -191,6 +191,20 @@ def layer(b, x, rng, made):
     return _joined(b, y, rng) if rng.random() < 0.3 else y
 
 
+@step(1)
+def twins(b, x, rng, made):
+    """Two convolutions with equal weights."""
+    x = b.reshape(x if x.dtype != "i32" else b.cast(x, "i8"), (1, -1, 1, x.shape[-1]))
+    weight, results = rng.integers(-99, 100, (2, 1, 1, x.shape[3]), np.int8), []
+    for _ in "ab":
+        bias = b.const(
+            rng.integers(pick(rng, 1, 9999), size=2), "i32" if x.dtype == "i8" else "i48"
+        )
+        sums = b.conv2d(x, weight, bias, weight_zp=pick(rng, 0, 0, 9))
+        results.append(rescale(b, sums, x.dtype, pick(rng, 0.003, 0.003, 0.002)))
+    return b.concat(results, 3)
+
+
 @step(2)
 def narrow_arithmetic(b, x, rng, made):
     """Between three rescales, which Vela may fuse with it."""

@@ -160,6 +160,12 @@ def region_memory(b):
     return b.cond_if(b.input("bool", ()), b.clz, otherwise, [x])[0]
 
 
+@smallest
+def borrowed_bias(b):
+    x, weight = _image(b, 1, 4, 1), _weights(1, 1, 1, 1)
+    return b.conv2d(x, weight, [1]), b.conv2d(x, weight, [2])
+
+
 # Shapes and offsets
 
 

@@ -23,7 +23,7 @@ _MOST_ELEMENTS = 1 << 28
 class _Piece(NamedTuple):
     """A part of a feature map that one strided view reaches."""
 
-    index: tuple[slice, slice, slice]
+    selection: tuple[slice, slice, slice]
     offset: int
     shape: Shape  # rows, columns, bricks, channels of a brick
     strides: Shape
@@ -60,13 +60,13 @@ class FeatureMap:
         region = self._memory[self._registers.field(f"{self.name}_REGION", 0, 3)]
         for piece in self._pieces(shape):
             part = region.read(self.name, piece.offset, self.dtype, piece.shape, piece.strides)
-            values[piece.index] = part.reshape(*piece.shape[:2], -1)
+            values[piece.selection] = part.reshape(*piece.shape[:2], -1)
         return values
 
     def write(self, values: Array) -> None:
         region = self._memory[self._registers.field(f"{self.name}_REGION", 0, 3)]
         for piece in self._pieces(values.shape):
-            part = values[piece.index].reshape(piece.shape)
+            part = values[piece.selection].reshape(piece.shape)
             region.write(self.name, piece.offset, part, piece.strides)
 
     def _pieces(self, shape: Shape) -> Iterator[_Piece]:

@@ -213,7 +213,8 @@ class U55(Core):
     def _looked_up(self, slot: int, values: Array, index_type: str, bits: int) -> Array:
         if (index_type, bits) == ("i2", 16):
             table = self.read_table(slot * TABLE_SLOT, "<i2", 1024)
-            return (arithmetic.interpolated(table, values) + 64 >> 7).clip(-32768, 32767)
+            rounded: Array = arithmetic.interpolated(table, values) + 64 >> 7
+            return rounded.clip(-32768, 32767)
         if index_type not in ("i1", "u1") or bits not in (8, 32):
             raise unsupported(f"a table of this type, with a result of {bits} bits")
         table = self.read_table(slot * TABLE_SLOT, f"<i{bits // 8}", 256)

@@ -112,7 +112,8 @@ def decode_fast(stream: bytes) -> Array:
     content = np.frombuffer(stream, np.uint8)
     header, body = content[:_FAST_HEADER], content[_FAST_HEADER:]
     if header[0] & 1:
-        return body.view(np.int8).astype(np.int16) - header.view(np.int8)[_ADJUSTMENT_BYTE]
+        adjustment = int(header.view(np.int8)[_ADJUSTMENT_BYTE])
+        return body.view(np.int8).astype(np.int16) - adjustment
     entries = np.unpackbits(header[_ADJUSTMENT_BYTE + 1 :], bitorder="little").reshape(16, 9)
     magnitudes = entries[:, 1:] @ (1 << np.arange(8))
     palette = np.where(entries[:, 0], -magnitudes, magnitudes).astype(np.int16)

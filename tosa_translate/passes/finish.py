@@ -62,8 +62,8 @@ class PlainNames:
         """Finishes the graph again."""
         graph, names = job.graph, Names()
         _close(graph)
-        for name in job.plain_names:
-            names.claim(name)
+        for plain_name in job.plain_names:
+            names.claim(plain_name)
         sides = zip((graph.inputs, graph.outputs), self._ports, ("in", "out"), strict=True)
         for side, old, suffix in sides:
             added = graph.state[len(graph.state) - (len(side) - len(old)) :]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -12,14 +12,16 @@ from ...ir.targets import LEVELS, Needs, Target
 from ...ir.uses import Uses
 from ...options import CONSUMERS
 from ...support.diagnostics import Report, brief
-from ..edit import subject
+from ..edit import pattern_table, subject
 from ..translation import Translation
 from ..validate import validate
-from .consumer import Consumer, Rewrites
+from .consumer import Consumer, Fault, Rewrites
 from .remedies import Cuts
 
 if TYPE_CHECKING:
     from ..rewriter import Pattern, Rewriter
+
+    _Rows = list[tuple[Pattern, Sequence[str]]]
 
 # The module and the name of each table.
 _TABLES = {
@@ -63,7 +65,9 @@ def fit(job: Translation) -> None:
         rewrites = consumer.rewrites()
         for table in rewrites.faster if job.options.optimize else ():
             rewriter.apply(table)
-        for rewrite in (*rewrites.first, partial(_mend, consumer, rewrites), *rewrites.last):
+        steps = [*rewrites.first]
+        steps += partial(_mend, consumer, rewrites), *rewrites.last
+        for rewrite in steps:
             rewriter.commit()
             rewrite(rewriter)
 
@@ -73,23 +77,34 @@ def _mend(consumer: Consumer, rewrites: Rewrites, rewriter: Rewriter) -> None:
 
     An edit may cause a fault far off, behind reshapes. So it goes on until a round finds none.
     """
-    replacing = {
-        kind: [_where(consumer.refusal, pattern) for pattern in patterns]
-        for kind, patterns in rewrites.needed.items()
-    }
-    separating: dict[str, list[Pattern]] = {}
-    for kind, faults in consumer.faults.items():
+    uses = rewriter.uses
+
+    def avoiding(faults: Iterable[Fault]) -> _Rows:
+        rows: _Rows = []
         for fault in faults:
-            patterns = rewrites.avoiding.get(fault.name, ())
-            table = replacing if fault.operator else separating
-            table.setdefault(kind, []).extend(_where(fault.is_in, each) for each in patterns)
-    while rewriter.apply(replacing) or rewriter.apply(separating):
+            is_in, patterns = fault.finder(uses), rewrites.avoiding.get(fault.name, ())
+            rows += [(_where(is_in, pattern), fault.kinds.split()) for pattern in patterns]
+        return rows
+
+    is_refused = partial(consumer.refusal, uses=uses)
+    replacing: _Rows = [
+        (_where(is_refused, pattern), [kind])
+        for kind, patterns in rewrites.needed.items()
+        for pattern in patterns
+    ]
+    replacing += avoiding(fault for fault in consumer.faults if fault.operator)
+    separating = avoiding(fault for fault in consumer.faults if fault.is_between_operators)
+    while (
+        rewriter.apply(pattern_table(replacing))
+        or rewriter.apply(pattern_table(separating))
+        or rewriter.apply(pattern_table(avoiding(f for f in consumer.faults if f.among)))
+    ):
         rewriter.commit()
 
 
-def _where(condition: Callable[[Operator, Uses], object], pattern: Pattern) -> Pattern:
+def _where(condition: Callable[[Operator], object], pattern: Pattern) -> Pattern:
     def guarded(op: Operator, rewriter: Rewriter) -> None:
-        if condition(op, rewriter.uses):
+        if condition(op):
             pattern(op, rewriter)
 
     return guarded

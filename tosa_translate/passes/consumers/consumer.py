@@ -12,6 +12,7 @@ from ...ir.graph import Graph, Operator, Tensor
 from ...ir.targets import Target
 from ...ir.uses import Uses
 from ...support.diagnostics import Refusal
+from ..edit import pattern_table
 
 if TYPE_CHECKING:
     from ..rewriter import Pattern, Rewriter
@@ -37,18 +38,23 @@ GraphConstraint = Callable[[Graph, Uses], Iterable[Objection]]
 class Fault(NamedTuple):
     """A kind of valid graph that a consumer seems to take, and then gets wrong or fails on.
 
-    One of the three functions finds it: in an operator, at one of its operands, or at a result
-    that is an output.
+    One of the four functions finds it: in an operator, at one of its operands, at a result that is
+    an output, or among all operators.
     """
 
     name: str
     consumers: Sequence[str]
-    versions: str  # of the tool, that have it
+    since: str  # the first release of the tool that has it, of those that were tried
     kinds: str  # of the operators, with spaces between
     message: str
     operator: Callable[[Operator, Uses], bool] | None = None
     operand: Callable[[Operator, Tensor, Uses], bool] | None = None
     output: Callable[[Tensor, Uses], bool] | None = None
+    among: Callable[[Uses], Iterable[Operator]] | None = None
+
+    @property
+    def is_between_operators(self) -> bool:
+        return bool(self.operand or self.output)
 
     def operand_of(self, op: Operator, uses: Uses) -> Tensor | None:
         return next((t for t in op.inputs if self.operand and self.operand(op, t, uses)), None)
@@ -57,10 +63,12 @@ class Fault(NamedTuple):
         outputs = (t for t in op.outputs if uses.block_of[op] in uses.users.get(t, ()))
         return next((t for t in outputs if self.output and self.output(t, uses)), None)
 
-    def is_in(self, op: Operator, uses: Uses) -> bool:
-        if self.operator:
-            return self.operator(op, uses)
-        return bool(self.operand_of(op, uses) if self.operand else self.output_of(op, uses))
+    def finder(self, uses: Uses) -> Callable[[Operator], object]:
+        """Tells whether an operator of its kinds has it. `among` sees the graph as it is now."""
+        if self.among:
+            return set(self.among(uses)).__contains__
+        find = self.operator or (self.operand_of if self.operand else self.output_of)
+        return lambda op: find(op, uses)
 
 
 class Rewrites(NamedTuple):
@@ -83,7 +91,7 @@ class Consumer(NamedTuple):
     preconditions: Sequence[GraphConstraint] = ()  # if one fails, nothing else is worth saying
     rewrites: Callable[[], Rewrites] = Rewrites  # called on demand, so it may import numpy
     covered: Callable[[Operator], bool] | None = None  # a graph constraint speaks for these
-    faults: Mapping[str, Sequence[Fault]] = {}  # by operator
+    faults: Sequence[Fault] = ()
     needs_explicit_state: bool = False  # each variable becomes an input and an output
 
     def refusal(self, op: Operator, uses: Uses) -> Refusal | None:
@@ -95,14 +103,17 @@ class Consumer(NamedTuple):
                 return refusal
         return None if op.kind in self.operators else Refusal("it does not have this operator")
 
-    def fault(self, op: Operator, uses: Uses) -> Refusal | None:
-        """The first reason why it would get an operator wrong that it takes."""
-        if self.covered and self.covered(op):
+    def fault_finder(self, uses: Uses) -> Callable[[Operator], Refusal | None]:
+        """For an operator that it takes, the first reason why it would get that wrong."""
+        finders = pattern_table(((f, f.finder(uses)), f.kinds.split()) for f in self.faults)
+
+        def first_fault(op: Operator) -> Refusal | None:
+            for fault, is_in in finders.get(op.kind, ()):
+                if not (self.covered and self.covered(op)) and is_in(op):
+                    return Refusal(f"{fault.message} (a fault of {self.tool})")
             return None
-        for fault in self.faults.get(op.kind, ()):
-            if fault.is_in(op, uses):
-                return Refusal(f"{fault.message} (a fault of {self.tool})")
-        return None
+
+        return first_fault
 
     def failed_preconditions(self, graph: Graph, uses: Uses) -> list[Objection]:
         return [objection for check in self.preconditions for objection in check(graph, uses)]
@@ -114,6 +125,7 @@ class Consumer(NamedTuple):
             return
         for check in self.graph_constraints:
             yield from check(graph, uses)
+        fault = self.fault_finder(uses)
         for op in graph.walk():
-            if refusal := self.refusal(op, uses) or self.fault(op, uses):
+            if refusal := self.refusal(op, uses) or fault(op):
                 yield Objection(op.origin, refusal, op)

@@ -13,7 +13,6 @@ from ...ir.graph import Graph, Operator, Tensor, numbers
 from ...ir.targets import PRO_INT, Target
 from ...ir.uses import Uses
 from ...support.diagnostics import Refusal
-from ..edit import pattern_table
 from ..float_ends import dequantized_outputs, quantized_inputs
 from .consumer import Constraint, Consumer, Fault, Objection, Rewrites
 from .ethos_u_limits import (
@@ -215,8 +214,8 @@ def _not_along_channels(op: Operator, uses: Uses) -> Refusal | None:
     return None
 
 
-def _faults_on(npu: str) -> dict[str, list[Fault]]:
-    return pattern_table((fault, fault.kinds.split()) for fault in FAULTS if npu in fault.consumers)
+def _faults_on(npu: str) -> list[Fault]:
+    return [fault for fault in FAULTS if npu in fault.consumers]
 
 
 def _u55_rewrites() -> Rewrites:

@@ -49,5 +49,6 @@ def is_transposable(type: TensorType, perms: Sequence[int]) -> bool:
     moved = [axis for axis in perms if shape[axis] > 1]
     if moved == sorted(moved):
         return True
-    longest = sorted(shape, reverse=True)[: max(len(without_leading_ones(shape)) - 2, 1)]
+    rank = len(shape if len(shape) > 4 else without_leading_ones(shape))
+    longest = sorted(shape, reverse=True)[: max(rank - 2, 1)]
     return math.prod(longest) <= (MOST_AXIS // 4 if type.dtype is I32 else MOST_AXIS)

@@ -19,8 +19,8 @@ def make_state_explicit(graph: Graph) -> None:
     main, values = graph.main, Values()
     for symbol, variable in graph.variables.items():
         dtype, size = I8 if variable.dtype is BOOL else variable.dtype, variable.type.size
-        initial = variable.data or Data.of(bytes(dtype.nbytes(size)))  # TOSA allows any value
-        graph.state.append(State(symbol, Tensor(variable.type._replace(dtype=dtype), initial)))
+        data = variable.data or Data.of(bytes(dtype.nbytes(size)))  # TOSA allows any value
+        graph.state.append(State(symbol, Tensor(variable.type._replace(dtype=dtype), data)))
         values[symbol] = Tensor(graph.state[-1].initial.type)
         main.inputs = [*main.inputs, values[symbol]]
     entry: list[Operator] = []

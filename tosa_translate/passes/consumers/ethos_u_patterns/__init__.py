@@ -48,7 +48,7 @@ def _for(kind: str, pattern: Pattern) -> Pattern:
 _NEEDED_ON_U85: _Rows = [
     (layout.fold_constant, _COMPUTING),
     (convolutions.fold_weights, _CONVOLUTIONS),
-    (convolutions.add_bias_afterwards, _CONVOLUTIONS),
+    (convolutions.add_varying_bias_afterwards, _CONVOLUTIONS),
     (convolutions.accumulate_for_each_rescale, _CONVOLUTIONS),
 ]
 _NEEDED_ON_U55: _Rows = [
@@ -80,7 +80,11 @@ _NEEDED_ON_U55: _Rows = [
 ]
 
 _AVOIDING: dict[str, Sequence[Pattern]] = {
-    **{fault.name: [partial(separation.separate, fault)] for fault in FAULTS if not fault.operator},
+    **{
+        fault.name: [partial(separation.separate, fault)]
+        for fault in FAULTS
+        if fault.is_between_operators
+    },
     "shift_rounds": [wrapping.shift_by_rounding],
     "cast_saturates": [wrapping.cast_by_shifting],
     "mul_overflows": [wrapping.multiply_as_shift, wrapping.multiply_by_halves],
@@ -103,10 +107,19 @@ _AVOIDING: dict[str, Sequence[Pattern]] = {
         windows.subsample_large_stride,
     ],
     "region_memory": [_for("cond_if", branch_as_select), _for("while_loop", unroll_loop)],
+    "borrowed_bias": [
+        convolutions.add_bias_afterwards,
+        _for("transpose_conv2d", convolutions.transposed_as_phases),
+        convolutions.widen_kernel,
+    ],
     "wide_padding": [parts.pad_first],
     "mul_rounds_twice": [wrapping.multiply_as_rescale, wrapping.round_product_once],
     "out_pad": [convolutions.transposed_as_phases],
-    "long_copy": [separation.recompute_copy, _for("pad", layout.pad_as_concat), layout.move_as_column],
+    "long_copy": [
+        separation.recompute_copy,
+        _for("pad", layout.pad_as_concat),
+        layout.move_as_column,
+    ],
 }
 
 # The U55 loads weights slowly, and the U85 transposes i32 slowly.
@@ -152,9 +165,9 @@ def _make_legal(rewriter: Rewriter) -> None:
 
 def for_u55(consumer: Consumer) -> Rewrites:
     def is_refused(op: Operator, rewriter: Rewriter) -> bool:
-        faults = (fault for fault in consumer.faults.get(op.kind, ()) if fault.operator)
         uses = rewriter.uses
-        return bool(consumer.refusal(op, uses)) or any(fault.is_in(op, uses) for fault in faults)
+        faults = (f.operator for f in consumer.faults if f.operator and op.kind in f.kinds.split())
+        return bool(consumer.refusal(op, uses)) or any(is_in(op, uses) for is_in in faults)
 
     def has_refused(operators: list[Operator], x: Tensor, rewriter: Rewriter) -> bool:
         return any(is_refused(op, rewriter) for op in operators)

@@ -13,7 +13,7 @@ from ....ir.packing import Array
 from ...rewriter import Rewriter
 from ..ethos_u_limits import CHANNELS_AT_A_TIME, MOST_DILATION, MOST_STRIDE
 from .building import Epilogue, binary, concat, crop, pad, reapply, sizes, take
-from .values import constant_value
+from .values import constant_value, uniform_value
 
 _PIXELS_FOR_ONE_LOAD = 350
 """By Vela's estimates, loading a weight takes as long as using it for this many pixels."""
@@ -70,10 +70,29 @@ def fold_weights(op: Operator, rewriter: Rewriter) -> None:
 def add_bias_afterwards(op: Operator, rewriter: Rewriter) -> None:
     """conv(x, weight, bias) = conv(x, weight, 0) + bias"""
     x, weight, bias = op.inputs[:3]
-    if weight.is_constant and not bias.is_constant and bias.dtype is I32:
+    if weight.is_constant and bias.dtype is I32 and uniform_value(bias, rewriter) != 0:
         product = reapply(op, rewriter, x, weight, rewriter.constant(I32, [0]))
         row = rewriter.reshape(bias, (1,) * (len(sizes(x)) - 1) + sizes(bias))
         rewriter.replace(op, binary("add", product, row, rewriter))
+
+
+def add_varying_bias_afterwards(op: Operator, rewriter: Rewriter) -> None:
+    if not op.inputs[2].is_constant:
+        add_bias_afterwards(op, rewriter)
+
+
+def widen_kernel(op: Operator, rewriter: Rewriter) -> None:
+    """conv(x, w) = conv(x, w with one more column that adds nothing, and padding for it)"""
+    weight = constant_value(op.inputs[1], rewriter)
+    if weight is None or op.kind == "transpose_conv2d":
+        return
+    amounts = [(0, 0)] * weight.ndim
+    amounts[1 if op.kind == "depthwise_conv2d" else -2] = 0, 1
+    wider = np.pad(weight, amounts, constant_values=numbers(op.inputs[4]) or 0)
+    *padding, right = op.attributes["pad"]
+    operands = op.inputs[0], rewriter.array(op.inputs[1].dtype, wider), *op.inputs[2:]
+    padding.append(right + op.attributes["dilation"][-1])
+    rewriter.replace(op, reapply(op, rewriter, *operands, pad=tuple(padding)))
 
 
 def accumulate_for_each_rescale(op: Operator, rewriter: Rewriter) -> None:

@@ -23,9 +23,9 @@ def _fusable_writer(rescale: Operator, operand: Tensor, uses: Uses) -> Operator 
         return None
     if source.kind.traits.moves_data or source.kind in ("clamp", "table"):
         return None
-    if source.kind == "rescale" and scale_of(source) != 1:
-        if scale_of(rescale) != 1 or numbers(source.inputs[4]) != (0,):
-            return None
+    is_scaled = source.kind == "rescale" and scale_of(source) != 1
+    if is_scaled and (scale_of(rescale) != 1 or numbers(source.inputs[4]) != (0,)):
+        return None
     return source if numbers(rescale.inputs[3]) == (0,) and sole_reader(operand, uses) else None
 
 

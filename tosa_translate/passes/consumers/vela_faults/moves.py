@@ -63,7 +63,7 @@ def is_stored_otherwise(op: Operator, operand: Tensor, uses: Uses) -> bool:
 
 def is_broadcast_otherwise(op: Operator, operand: Tensor, uses: Uses) -> bool:
     """Where both operands broadcast, Vela first makes one of them whole."""
-    both = len(op.inputs) > 1 and all(sizes(t) != sizes(op.outputs[0]) for t in op.inputs[:2])
+    both = all(sizes(t) != sizes(op.outputs[0]) for t in op.inputs[:2])
     return both and operand is op.inputs[0] and is_stored_otherwise(op, operand, uses)
 
 
@@ -113,7 +113,7 @@ def _stays_whole(op: Operator) -> bool:
         has_multiplier = kind == "depthwise_conv2d" and sizes(op.inputs[1])[3] > 1
         is_plain = max(attributes["dilation"]) <= MOST_DILATION and not has_multiplier
         return is_plain and all(tensor.is_constant for tensor in op.inputs[1:])
-    return max(attributes["kernel"]) <= MOST_PADDED_AVERAGE
+    return bool(max(attributes["kernel"]) <= MOST_PADDED_AVERAGE)
 
 
 def is_split_after_slice(op: Operator, operand: Tensor, uses: Uses) -> bool:

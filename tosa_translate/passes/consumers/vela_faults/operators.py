@@ -59,7 +59,7 @@ def has_long_padding(op: Operator, uses: Uses) -> bool:
         padding = [kernel[i // 2] - 1 + n for i, n in enumerate(op.attributes["out_pad"])]
     else:
         padding = op.attributes["pad"][-4:]
-    return max(padding) > MOST_PADDING
+    return bool(max(padding) > MOST_PADDING)
 
 
 def pads_past_kernel(op: Operator, uses: Uses, padding: Sequence[int] = ()) -> bool:
