@@ -12,6 +12,7 @@ a file that we passed, or if a result differs.
 import argparse
 import json
 import multiprocessing
+import random
 import sys
 import warnings
 from collections import Counter
@@ -24,6 +25,7 @@ import comparing
 import judge
 import npu
 import numpy as np
+import vela
 from npu_graphs import random_graph
 from npu_tangles import random_large, random_tangle
 
@@ -81,7 +83,19 @@ def cases(args):
             yield f"{path} {quantize or ''}", partial(model, path, quantize)
 
 
-def outcomes(case):
+def configurations(name, *, varies):
+    """A raw file has no ranks to compare."""
+    if not varies:
+        return {consumer: consumer for consumer in CONSUMERS}
+    listed = [each for each in vela.CONFIGURATIONS if vela.RAW not in each]
+    dice = random.Random(name)
+    return {
+        consumer: dice.choice([each for each in listed if each.startswith(consumer)])
+        for consumer in vela.ACCELERATORS
+    }
+
+
+def outcomes(varies, case):
     name, make = case
     warnings.simplefilter("ignore")
     graph, inputs = make()
@@ -92,13 +106,14 @@ def outcomes(case):
         expected = [comparing.outputs(plain, inputs)]
     except judge.ModelRefused:
         return name, {"the reference model": npu.REFUSED}
-    return name, {
-        f"{consumer}{' --optimize' * optimize}": npu.outcome(
-            plain, consumer, [inputs], expected, known=known, optimize=optimize
-        )
-        for consumer in CONSUMERS
-        for optimize in (False, True)
-    }
+    results = {}
+    for consumer, configuration in configurations(name, varies=varies).items():
+        for optimize in False, True:
+            options = {"known": known, "optimize": optimize}
+            outcome = npu.outcome(plain, configuration, [inputs], expected, **options)
+            remark = f" ({configuration})" * (varies and outcome != npu.RIGHT)
+            results[consumer + " --optimize" * optimize] = outcome + remark
+    return name, results
 
 
 def main():
@@ -109,10 +124,11 @@ def main():
     parser.add_argument("--large", type=int, default=0, metavar="N", help="graphs of long axes")
     parser.add_argument("--models", type=Path, metavar="FOLDER", help="every model below it")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--vary", action="store_true", help="each NPU, in random configurations")
     parser.add_argument("--refusals", action="store_true", help="list those too")
     args, counts = parser.parse_args(), Counter()
     with multiprocessing.Pool() as pool:
-        for name, results in pool.imap(outcomes, cases(args)):
+        for name, results in pool.imap(partial(outcomes, args.vary), cases(args)):
             for run, outcome in results.items():
                 is_fault = not outcome.startswith((npu.RIGHT, npu.REFUSED))
                 counts[run, "WRONG" if is_fault else outcome.partition(":")[0]] += 1

@@ -1,12 +1,15 @@
-"""Vela compiles what `--consumer` writes, and Arm's reference model gives the same integers."""
+"""What Vela makes of a `--consumer` file computes the integers of Arm's reference model."""
 
 import statistics
 
+import comparing
 import needs
+import npu
 import numpy as np
 import pytest
 import vela
-from npu_graphs import LAYERS, random_graph
+from npu_graphs import LAYERS, random_graph, weighted
+from npu_tangles import random_tangle
 from tools import SHARED, reference_outputs
 
 from tosa_translate import Builder, TranslationError, load, translate
@@ -14,31 +17,51 @@ from tosa_translate import Builder, TranslationError, load, translate
 pytestmark = [needs.arm, needs.vela]
 
 MODELS = SHARED / "consumers" / "models"
+NPUS = "ethos-u55", "ethos-u85"
 RNG = np.random.default_rng(0)
 
 
-def random_inputs(file):
-    ends = load(file).inputs
-    return [RNG.integers(*t.dtype.range, t.shape, t.dtype.numpy, endpoint=True) for t in ends]
-
-
-def assert_taken(plain, files, npu, samples):
-    """Gives the cycles of the last file."""
-    expected = [reference_outputs(plain, inputs) for inputs in samples]
-    for file in dict.fromkeys(files):
-        result = vela.compile(file, npu)
-        assert result.wholly_on_npu, result.message
-        for inputs, outputs in zip(samples, expected, strict=True):
-            np.testing.assert_equal(reference_outputs(file, inputs), outputs)
-    return result.cycles
+def assert_all_right(graph, samples, npus=NPUS, may_refuse=False):
+    """With and without --optimize."""
+    plain, known = translate(graph), {}
+    expected = [comparing.outputs(plain, sample) for sample in samples]
+    for name in npus:
+        for optimize in False, True:
+            outcome = npu.outcome(plain, name, samples, expected, known=known, optimize=optimize)
+            is_excused = may_refuse and name == "ethos-u55" and outcome.startswith(npu.REFUSED)
+            assert outcome == npu.RIGHT or is_excused, (name, optimize, outcome)
 
 
 @pytest.mark.parametrize("dtype", ["i8", "i16"])
 @pytest.mark.parametrize("name", LAYERS)
 def test_layers(name, dtype):
     graph, inputs = random_graph(len(name + dtype), [name, name], dtype)
-    files = [translate(graph, consumer="ethos-u55", optimize=each) for each in (False, True)]
-    assert_taken(translate(graph), files, "ethos-u55", [inputs])
+    assert_all_right(graph, [inputs])
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_random_layers(seed):
+    graph, inputs = random_graph(seed)
+    assert_all_right(graph, [inputs])
+
+
+@pytest.mark.parametrize("seed", range(120))
+def test_random_operators(seed):
+    graph, inputs = random_tangle(seed)
+    assert_all_right(graph, [inputs], may_refuse=True)
+
+
+@pytest.mark.parametrize("configuration", vela.CONFIGURATIONS)
+def test_every_size_and_memory_mode(configuration):
+    """Its weights are too many to stay in the fast memory, and its images to stay whole."""
+    b, rng = Builder(), np.random.default_rng(0)
+    x = b.input("i8", (1, 48, 40, 3))
+    for channels, stride in (24, 1), (40, 2), (130, 2):
+        window = {"stride": (stride, stride), "pad": (1, 2 - stride) * 2}
+        x = weighted(b, x, rng, "conv2d", (channels, 3, 3, x.shape[3]), channels, **window)
+        x = weighted(b, x, rng, "depthwise_conv2d", (3, 3, channels, 1), channels, pad=(1,) * 4)
+    graph = b.build(b.reshape(x, (12, 10, 130)))  # a raw file would drop the leading 1
+    assert_all_right(graph, [npu.random_inputs(graph)], [configuration])
 
 
 def weights(*shape):
@@ -117,23 +140,13 @@ def wide_argmax(b):
 )
 def test_what_vela_refuses_or_crashes_on(make):
     b = Builder()
-    plain = translate(b.build(make(b)))
-    assert not vela.compile(plain, "ethos-u55").wholly_on_npu
-    file = translate(plain, consumer="ethos-u55")
-    assert_taken(plain, [file], "ethos-u55", [random_inputs(plain)])
-
-
-def test_a_phase_with_no_pixels_on_the_u85():
-    b, window = Builder(), {"stride": (2, 3), "out_pad": (0, 0, -2, -2)}
-    result = b.transpose_conv2d(b.input("i8", (1, 4, 2, 3)), weights(2, 3, 3, 3), **window)
-    plain = translate(b.build(result))
-    assert not vela.compile(plain, "ethos-u85").wholly_on_npu
-    file = translate(plain, consumer="ethos-u85")
-    assert_taken(plain, [file], "ethos-u85", [random_inputs(plain)])
+    graph = b.build(make(b))
+    assert not vela.compile(translate(graph), "ethos-u55").wholly_on_npu
+    assert_all_right(graph, [npu.random_inputs(graph)])
 
 
 @pytest.mark.parametrize(
-    ("npu", "make"),
+    ("name", "make"),
     [
         ("ethos-u55", lambda b, x: b.gather(x, b.input("i32", (1, 2)))),
         ("ethos-u55", lambda b, x: b.bitwise_xor(x, b.input("i8", x.shape))),
@@ -142,26 +155,35 @@ def test_a_phase_with_no_pixels_on_the_u85():
         ("ethos-u85", lambda b, x: b.conv3d(*[b.reshape(x, (1, 2, 2, 2, 2))] * 2)),
     ],
 )
-def test_vela_refuses_what_we_refuse(npu, make):
+def test_vela_refuses_what_we_refuse(name, make):
     b = Builder()
     graph = b.build(make(b, b.input("i8", (1, 4, 4))))
-    with pytest.raises(TranslationError, match=f"{npu} does not take"):
-        translate(graph, consumer=npu)
-    assert not vela.compile(translate(graph), npu).wholly_on_npu
+    with pytest.raises(TranslationError, match=f"{name} does not take"):
+        translate(graph, consumer=name)
+    assert not vela.compile(translate(graph), name).wholly_on_npu
+
+
+def keras_model(case):
+    shapes = {0: (1, 28, 28, 1)} if case["flags"] else None
+    return load(MODELS / case["file"], integer_io=True, input_shapes=shapes)
 
 
 @needs.shared
-@pytest.mark.parametrize(("npu", "most"), [("ethos-u55", 1), ("ethos-u65", None), ("ethos-u85", 1)])
-def test_keras_models(npu, most):
+@pytest.mark.parametrize("case", needs.shared_cases("consumers/models"), ids=lambda c: c["name"])
+def test_keras_models(case):
+    graph = keras_model(case)
+    assert_all_right(graph, [npu.random_inputs(graph)], vela.ACCELERATORS)
+
+
+@needs.shared
+@pytest.mark.parametrize("name", NPUS)
+def test_keras_models_take_no_more_cycles_than_their_tflite(name):
     ratios = []
     for case in needs.shared_cases("consumers/models"):
-        shapes = {0: (1, 28, 28, 1)} if case["flags"] else None
-        plain = translate(MODELS / case["file"], integer_io=True, input_shapes=shapes)
-        files = [translate(plain, consumer=npu, optimize=each) for each in (False, bool(most))]
-        cycles = assert_taken(plain, files, npu, [random_inputs(plain) for _ in range(most or 0)])
-        if most:
-            ratios.append(cycles / case["tflite"][vela.ACCELERATORS[npu]]["cycles"])
-    assert not most or statistics.geometric_mean(ratios) < most
+        file = translate(keras_model(case), consumer=name, optimize=True)
+        source = case["tflite"][vela.ACCELERATORS[name]]["cycles"]
+        ratios.append(vela.compile(file, name).cycles / source)
+    assert statistics.geometric_mean(ratios) < 1
 
 
 @needs.shared
@@ -179,6 +201,5 @@ def test_integer_ends_have_the_recorded_values(case):
 @needs.shared
 @pytest.mark.parametrize("name", ["mobilenet_v2_int8", "kws_a16w8", "convnet_debug"])
 def test_executorch_files(name):
-    path = SHARED / "executorch" / f"{name}.tosa"
-    files = [translate(path, consumer="ethos-u55", optimize=each) for each in (False, True)]
-    assert_taken(path, files, "ethos-u55", [random_inputs(path)])
+    graph = load(SHARED / "executorch" / f"{name}.tosa")
+    assert_all_right(graph, [npu.random_inputs(graph)])

@@ -1,14 +1,19 @@
 """Trained models, against what ExecuTorch makes of them. bench/quantize.py gives the full table."""
 
+import comparing
 import needs
+import npu
 import numpy as np
 import pytest
 from quantized_models import cycles, quantize, reference_snr
 from tools import SHARED
 from vela import ACCELERATORS
 
+from tosa_translate import load
+
 FOLDER = SHARED / "quantize"
 SAMPLES = 12
+NPUS = "ethos-u55", "ethos-u85"
 
 pytestmark = [
     needs.shared,
@@ -26,8 +31,19 @@ def test_accuracy(case, tmp_path):
 
 
 @needs.vela
-@pytest.mark.parametrize("npu", ["ethos-u55", "ethos-u85"])
-def test_cycles(case, npu, tmp_path):
-    ours, theirs = cycles(FOLDER, case, tmp_path, npu), case["peer"]["vela"][ACCELERATORS[npu]]
+@pytest.mark.parametrize("name", NPUS)
+def test_cycles(case, name, tmp_path):
+    ours, theirs = cycles(FOLDER, case, tmp_path, name), case["peer"]["vela"][ACCELERATORS[name]]
     assert ours
     assert not theirs or ours <= 1.1 * theirs
+
+
+@needs.arm
+@needs.vela
+@pytest.mark.parametrize("mode", ["int8", "int16"])
+def test_what_vela_makes_of_it_computes_the_same(case, mode, tmp_path):
+    mode = mode if case["calibration"] else "int8"
+    plain = quantize(FOLDER, case, tmp_path, mode)[0].read_bytes()
+    samples = [npu.random_inputs(load(plain))]
+    expected = [comparing.outputs(plain, samples[0])]
+    assert [npu.outcome(plain, name, samples, expected) for name in NPUS] == [npu.RIGHT] * 2

@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from tools import ARM, ENVS, MESA, ORACLES, ROOT, VELA, VULKAN, is_available, run
+from tools import ARM, ENVS, MESA, ORACLES, ROOT, VULKAN, is_available, run
 
 TFLITE = ORACLES["tflite"] / "bin"
 
@@ -23,7 +23,7 @@ def examples(text):
 
 def run_examples(text, folder):
     shutil.copytree(ROOT / "examples", folder / "examples")
-    folders = Path(sys.executable).parent, ARM, VELA.parent, VULKAN, TFLITE, os.environ["PATH"]
+    folders = Path(sys.executable).parent, ARM, VULKAN, TFLITE, os.environ["PATH"]
     environment = os.environ | {"PATH": os.pathsep.join(map(str, folders)), "MESA": str(MESA)}
     for language, tool, code in examples(text):
         if tool and not is_available(tool):

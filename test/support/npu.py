@@ -9,30 +9,23 @@ import vela
 
 from tosa_translate import Runner, TranslationError, load, save, translate
 
-RIGHT, REFUSED = "right", "refused"
+RIGHT, REFUSED, STOPS = "right", "refused", "the simulator stops"
 
 
-def execute(file, accelerator, samples, *flags):
-    """The outputs of each sample, from the bytes of a .tosa file."""
-    compiled = vela.compile(file, accelerator, *flags)
-    assert compiled.wholly_on_npu, compiled.message
-    runner = Runner(compiled.file)
-    return [runner.run(*sample) for sample in samples]
-
-
-def fault(file, accelerator, samples, expected, state=None):
+def fault(file, configuration, samples, expected, state=None):
     """How what Vela makes of a .tosa file differs from the expected outputs; or None.
 
-    `state` is the scales file of a graph that has state. Its inputs and outputs have no scales.
+    `configuration` has the arguments of `vela.compile`, with spaces between. `state` is the scales
+    file of a graph that has state. Its inputs and outputs have no scales.
     """
-    compiled = vela.compile(file, accelerator)
+    compiled = vela.compile(file, *configuration.split())
     if not compiled.wholly_on_npu:
         return f"Vela fails: {compiled.message}"
     try:
         runner = Runner(compiled.file, scales=state, max_iterations=10_000)
         results = [runner.run(*sample) for sample in samples]
     except TranslationError as error:
-        return f"the simulator stops: {error.diagnostics[0].message}"
+        return f"{STOPS}: {error.diagnostics[0].message}"
     for outputs, wanted in zip(results, expected, strict=True):
         scalars = [np.atleast_1d(array) for array in wanted]  # as Vela declares them
         if difference := comparing.difference([np.atleast_1d(a) for a in outputs], scalars):
@@ -40,14 +33,14 @@ def fault(file, accelerator, samples, expected, state=None):
     return None
 
 
-def outcome(model, npu, samples, expected, *, known=None, **options):
+def outcome(model, configuration, samples, expected, *, known=None, **options):
     """`RIGHT`, `REFUSED` with the reason, or a fault. `known` keeps the outcome of each file."""
     try:
-        graph = load(model, consumer=npu, **options)
+        graph = load(model, consumer=vela.consumer_of(configuration), **options)
     except TranslationError as error:
         return f"{REFUSED}: {error.diagnostics[0].message}"
     known = {} if known is None else known
-    if (key := (translate(graph), npu)) not in known:
+    if (key := (translate(graph), configuration)) not in known:
         with tempfile.TemporaryDirectory() as folder:
             state = Path(folder, "scales.json") if graph.state else None
             if state:
@@ -55,13 +48,6 @@ def outcome(model, npu, samples, expected, *, known=None, **options):
                 save(graph, Path(folder, "model.tosa"), scales=state)
             known[key] = fault(*key, samples, expected, state) or RIGHT
     return known[key]
-
-
-def assert_right(graph, npu, samples, **options):
-    """Against Arm's reference model on a plain translation."""
-    plain = translate(graph)
-    expected = [comparing.outputs(plain, sample) for sample in samples]
-    assert outcome(plain, npu, samples, expected, **options) == RIGHT
 
 
 def random_inputs(graph, seed=0):

@@ -1,6 +1,6 @@
-"""Runs a .tflite file with TFLite Micro's kernels, or with LiteRT's reference kernels.
+"""Writes small .tflite files, and runs any with TFLite Micro's or LiteRT's reference kernels.
 
-They live in an environment of their own, in which this file is the program.
+Those live in an environment of their own, in which this file is the program.
 """
 
 import sys
@@ -10,16 +10,25 @@ from pathlib import Path
 import numpy as np
 
 
-def outputs(model, samples, runtime="tflite-micro"):
-    """For each sample, which is a list of arrays. Variables keep their state between them."""
+def random_samples(model, count):
+    """The runtime's name, the inputs of each sample, and its outputs.
+
+    Variables keep their state between samples. LiteRT runs what TFLite Micro has no kernel for.
+    """
     from tools import TFLITE_MICRO_PYTHON, run
 
     with tempfile.TemporaryDirectory() as folder:
-        inputs, results = Path(folder, "in.npz"), Path(folder, "out.npz")
-        np.savez(inputs, *map(np.stack, zip(*samples, strict=True)))
-        run(TFLITE_MICRO_PYTHON, "-I", __file__, runtime, model, inputs, results)
-        with np.load(results) as columns:
-            return [list(row) for row in zip(*columns.values(), strict=True)]
+        files = Path(folder, "in.npz"), Path(folder, "out.npz")
+        for runtime in _RUNTIMES:
+            command = TFLITE_MICRO_PYTHON, "-I", __file__, runtime, model, count, *files
+            if not run(*command, check=runtime == "LiteRT").returncode:
+                break
+        return runtime, *map(_rows, files)
+
+
+def _rows(path):
+    with np.load(path) as columns:
+        return [list(row) for row in zip(*columns.values(), strict=True)]
 
 
 def without_float_ends(model, output):
@@ -30,21 +39,83 @@ def without_float_ends(model, output):
     return output
 
 
+def chain(operators, dtype, output):
+    """Writes a model of these builtin operators, each on the result of the one before."""
+    from tools import TFLITE_MICRO_PYTHON, run
+
+    run(TFLITE_MICRO_PYTHON, "-I", __file__, "chain", output, dtype, *operators)
+    return output
+
+
+def _chain(output, dtype, *operators):
+    import flatbuffers
+    from ai_edge_litert import schema_py_generated as schema
+
+    bits = np.iinfo(dtype).bits
+    half = 1 << bits - 1
+    unit = (2**-8, -128) if bits == 8 else (2**-15, 0)
+    fixed = {"TANH": (1 / half, 0), "LOGISTIC": unit, "SOFTMAX": unit}
+    window = {"strideW": 1, "strideH": 1, "filterWidth": 3, "filterHeight": 3}
+    options = {
+        "ADD": ("AddOptions", {"potScaleInt16": False}),
+        "MUL": ("MulOptions", {}),
+        "SOFTMAX": ("SoftmaxOptions", {"beta": 1.0}),
+        "LEAKY_RELU": ("LeakyReluOptions", {"alpha": 0.2}),
+        "AVERAGE_POOL_2D": ("Pool2DOptions", window),
+    }
+
+    def table(kind, **fields):
+        made = getattr(schema, f"{kind}T")()
+        vars(made).update(fields)
+        return made
+
+    def tensor(name, scale, zero_point):
+        known = table("QuantizationParameters", scale=[scale], zeroPoint=[zero_point])
+        code = getattr(schema.TensorType, dtype.upper())
+        return table("Tensor", name=name, shape=[1, 6, 5, 20], type=code, quantization=known)
+
+    quantization = 8 / half, 3 * (bits == 8)
+    graph = table("SubGraph", tensors=[tensor("x", *quantization)], operators=[], inputs=[0])
+    model = table("Model", version=3, subgraphs=[graph], buffers=[table("Buffer")])
+    model.operatorCodes, graph.outputs = [], [len(operators)]
+    for index, name in enumerate(operators):
+        code = getattr(schema.BuiltinOperator, name)
+        model.operatorCodes.append(table("OperatorCode", builtinCode=code))
+        model.operatorCodes[-1].deprecatedBuiltinCode = min(code, 127)
+        op = table("Operator", opcodeIndex=index, inputs=[index], outputs=[index + 1])
+        op.inputs += [0] * (name in ("ADD", "MUL"))
+        if name in options:
+            op.builtinOptionsType = getattr(schema.BuiltinOptions, options[name][0])
+            op.builtinOptions = table(options[name][0], **options[name][1])
+        if name != "AVERAGE_POOL_2D":
+            quantization = fixed.get(name, (11.3 / half, -5 * (bits == 8)))
+        graph.tensors.append(tensor(name.lower(), *quantization))
+        graph.operators.append(op)
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), b"TFL3")
+    Path(output).write_bytes(builder.Output())
+
+
 def _cut(path, output):
     import flatbuffers
-    from ai_edge_litert.schema_py_generated import ModelT, TensorType
+    from ai_edge_litert.schema_py_generated import BuiltinOperator, ModelT, TensorType
 
     model = ModelT.InitFromPackedBuf(Path(path).read_bytes())
     graph, model.signatureDefs = model.subgraphs[0], None
     floats = {i for i, tensor in enumerate(graph.tensors) if tensor.type == TensorType.FLOAT32}
-    inside = {op.inputs[0]: op.outputs[0] for op in graph.operators if op.inputs[0] in floats}
-    inside |= {op.outputs[0]: op.inputs[0] for op in graph.operators if op.outputs[0] in floats}
-    graph.operators = [op for op in graph.operators if floats.isdisjoint([*op.inputs, *op.outputs])]
+    kinds = BuiltinOperator.QUANTIZE, BuiltinOperator.DEQUANTIZE
+    codes = {i for i, code in enumerate(model.operatorCodes) if code.builtinCode in kinds}
+    converting = [op for op in graph.operators if op.opcodeIndex in codes]
+    first = [op for op in converting if op.inputs[0] in floats.intersection(graph.inputs)]
+    last = [op for op in converting if op.outputs[0] in floats.intersection(graph.outputs)]
+    inside = {op.inputs[0]: op.outputs[0] for op in first}
+    inside |= {op.outputs[0]: op.inputs[0] for op in last}
+    graph.operators = [op for op in graph.operators if op not in first + last]
     graph.inputs = [inside.get(index, index) for index in graph.inputs]
     graph.outputs = [inside.get(index, index) for index in graph.outputs]
     builder = flatbuffers.Builder()
     builder.Finish(model.Pack(builder), b"TFL3")
-    Path(output).write_bytes(builder.Output())
+    Path(output).write_bytes(builder.Output() if inside else Path(path).read_bytes())
 
 
 def _tflite_micro(path, samples):
@@ -72,14 +143,32 @@ def _litert(path, samples):
         yield [model.get_tensor(port["index"]) for port in model.get_output_details()]
 
 
-def _run(runtime, model, inputs, results):
-    samples = zip(*np.load(inputs).values(), strict=True)
-    rows = list({"tflite-micro": _tflite_micro, "litert": _litert}[runtime](model, samples))
-    np.savez(results, *map(np.stack, zip(*rows, strict=True)))
+_RUNTIMES = {"TFLite Micro": _tflite_micro, "LiteRT": _litert}
+
+
+def _random_inputs(path, count):
+    """An i32 input is the shape of a result, which the first output then gives."""
+    from ai_edge_litert.interpreter import Interpreter
+
+    model, rng = Interpreter(path), np.random.default_rng(0)
+    for port in model.get_input_details():
+        limits = np.iinfo(port["dtype"])
+        if limits.bits == 32:
+            yield np.tile(model.get_output_details()[0]["shape"], (count, 1))
+        else:
+            shape = count, *port["shape"]
+            yield rng.integers(limits.min, limits.max, shape, limits.dtype, endpoint=True)
+
+
+def _run(runtime, model, count, inputs, outputs):
+    columns = list(_random_inputs(model, int(count)))
+    rows = list(_RUNTIMES[runtime](model, zip(*columns, strict=True)))
+    np.savez(inputs, *columns)
+    np.savez(outputs, *map(np.stack, zip(*rows, strict=True)))
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "cut":
-        _cut(*sys.argv[2:])
+    if write := {"cut": _cut, "chain": _chain}.get(sys.argv[1]):
+        write(*sys.argv[2:])
     else:
         _run(*sys.argv[1:])

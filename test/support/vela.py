@@ -22,6 +22,35 @@ ACCELERATORS = {
 }
 """The configuration that stands for each consumer."""
 
+_SIZES = {
+    "ethos-u55": (32, 64, 128, 256),
+    "ethos-u65": (256, 512),
+    "ethos-u85": (128, 256, 512, 1024, 2048),
+}
+_SYSTEMS = {
+    "ethos-u55": ("Ethos_U55_High_End_Embedded", "Sram_Only", "Shared_Sram"),
+    "ethos-u65": ("Ethos_U65_High_End", "Sram_Only", "Shared_Sram", "Dedicated_Sram"),
+    "ethos-u85": ("Ethos_U85_SYS_DRAM_Mid", "Sram_Only", "Shared_Sram", "Dedicated_Sram"),
+}
+SEPARATE_IO = "--cop-format COP2 --separate-io-regions"
+RAW = "--output-format raw"
+
+CONFIGURATIONS = [
+    *(f"{name}-{macs}" for name, sizes in _SIZES.items() for macs in sizes),
+    *(
+        f"{name} --config Arm/vela.ini --system-config {system} --memory-mode {mode}"
+        for name, (system, *modes) in _SYSTEMS.items()
+        for mode in modes
+    ),
+    *(f"{name} {flags}" for name in _SIZES for flags in ("--optimise Size", RAW, SEPARATE_IO)),
+]
+"""Arguments of `compile`: each size, each memory mode, the other goal, and the other layouts."""
+
+
+def consumer_of(configuration):
+    return next(name for name in ACCELERATORS if configuration.startswith(name))
+
+
 _SERVER = """
 import json, os, signal, sys
 from ethosu.vela.vela import main

@@ -34,7 +34,7 @@ def test_rewrites_are_exact(name):
             np.testing.assert_equal(Interpreter(fitted).run(inputs), expected, f"seed {seed}")
 
 
-@pytest.mark.parametrize("name", ["resize", "prelu", "softmax", "conv3d"])
+@pytest.mark.parametrize("name", ["resize", "prelu", "softmax"])
 def test_nothing_is_rewritten_without_need(name):
     graph, _ = random_graph(1, [name], "i8")
     plain = load(graph, optimize=True)

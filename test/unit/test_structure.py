@@ -35,6 +35,7 @@ LAYERS = (
     "cli",
     "__init__ __main__ run",
 )
+SIMULATOR = "ethosu", "tosa_translate.ethos_u"
 LEVELS = {name: level for level, line in enumerate(LAYERS) for name in line.split()}
 MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
@@ -111,8 +112,8 @@ def test_the_typed_keywords_are_the_options():
     ("arguments", "unwanted"),
     [
         (["--help"], {"numpy", "torch_mlir", "tosa_translate.ir.graph"}),
-        (["m.mlir", "-o", "m.tosa"], {"numpy.linalg", "dataclasses", "json"}),
-        (["m.json", "--summary"], {"numpy.linalg", "torch_mlir"}),
+        (["m.mlir", "-o", "m.tosa"], {"numpy.linalg", "dataclasses", "json", *SIMULATOR}),
+        (["m.json", "--summary"], {"numpy.linalg", "torch_mlir", *SIMULATOR}),
     ],
 )
 def test_start_up_stays_light(arguments, unwanted, tmp_path):

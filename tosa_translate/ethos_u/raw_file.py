@@ -21,6 +21,9 @@ from .compiled import COMPILE_AGAIN, FAST_SCRATCH, SCRATCH, CompiledModel, Place
 _MOST_BYTES = 4 << 30
 """Of all arrays together, once they are decompressed."""
 
+_NOWHERE = 1 << 63
+"""Vela gives an input that nothing uses the offset -1, without a sign."""
+
 
 def read_raw(source: Source) -> CompiledModel:
     with (
@@ -48,14 +51,16 @@ def _array(archive: zipfile.ZipFile, name: str) -> Array:
 
 def _placements(archive: zipfile.ZipFile, side: str) -> list[Placement]:
     fields = "shape", "elem_size", "region", "offset"
-    columns = [_array(archive, f"{side}_{field}").astype(np.int64).tolist() for field in fields]
+    columns = [_array(archive, f"{side}_{field}").tolist() for field in fields]
     placements = []
     for padded, width, region, offset in zip(*columns, strict=True):
-        if min(padded) < 1 or offset < 0:
+        is_unused = side == "input" and offset >= _NOWHERE
+        if min(padded) < 1 or not (is_unused or 0 <= offset < _NOWHERE):
             raise ValueError(f"an {side} has the shape {padded} at the offset {offset}")
-        shape = without_leading_ones(padded) or (1,)
+        shape = without_leading_ones(tuple(map(int, padded))) or (1,)
         type = TensorType(DTYPES[f"i{8 * width}"], shape)
-        placements.append(Placement(type, region, offset, rank_is_known=False))
+        placement = Placement(type, int(region), int(offset), rank_is_known=False)
+        placements.append(placement._replace(region=None, offset=0) if is_unused else placement)
     return placements
 
 

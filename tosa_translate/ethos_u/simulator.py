@@ -123,6 +123,9 @@ class Simulator:
 
 
 def _memory_of(model: CompiledModel) -> Memory:
+    if model.variables and any(output.region == OUTPUTS for output in model.outputs):
+        message = "it declares variables in the scratch memory, and Vela addresses them elsewhere"
+        raise Refusal(message, "compile a model with variables without --separate-io-regions")
     sizes = dict(model.region_sizes)
     for placement in *model.inputs, *model.outputs, *model.variables:
         if placement.nbytes > _MOST_REGION_BYTES:

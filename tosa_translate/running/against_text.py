@@ -89,8 +89,13 @@ def _table(comparison: Comparison, pairs: list[Pair]) -> Iterator[str]:
 
 
 def _named(trace: Trace, tensor: Tensor) -> str:
-    op = trace.producer.get(tensor)
-    return f"{brief(tensor.name, 40)} ({op.kind if op else 'input'})"
+    return f"{brief(tensor.name, 40)} ({_source(trace, tensor).removeprefix('tosa.')})"
+
+
+def _source(trace: Trace, tensor: Tensor) -> str:
+    if not (op := trace.producer.get(tensor)):
+        return "input"
+    return brief(op.attributes["operator_name"], 40) if op.kind == "custom" else f"tosa.{op.kind}"
 
 
 def _origin(trace: Trace, tensor: Tensor) -> int:
@@ -109,6 +114,6 @@ def _position(trace: Trace, tensor: Tensor) -> str:
 
 
 def _located(trace: Trace, tensor: Tensor) -> str:
-    op, provenance = trace.producer.get(tensor), _provenance(trace, tensor)
-    subject = f"{f'tosa.{op.kind}' if op else 'input'} {brief(tensor.name)}"
+    provenance = _provenance(trace, tensor)
+    subject = f"{_source(trace, tensor)} {brief(tensor.name)}"
     return f"{_position(trace, tensor)}: {subject}{f', from {provenance}' if provenance else ''}"

@@ -28,7 +28,8 @@ class _Engine:
         self.graph = graph = Graph(origins=Origins(model.file))
         graph.main.inputs = self._tensors(model.inputs, "input")
         graph.main.outputs = self._tensors(model.outputs, "output")
-        graph.operators.append(Operator(CUSTOM, graph.inputs, graph.outputs))
+        attributes = {"operator_name": str(simulator.npu)}
+        graph.operators.append(Operator(CUSTOM, graph.inputs, graph.outputs, attributes))
 
     def _tensors(self, placements: Sequence[Placement], side: str) -> list[Tensor]:
         tensors = []

@@ -91,7 +91,7 @@ class _Pairing:
             if tensor in ports:
                 match = self._best(tensor, [ports[tensor]], in_order=True)
             else:
-                match = self._find(tensor, nearest)
+                match = self._find(tensor, nearest) if tensor in self.derived.producer else None
             if match:
                 self.matches[tensor], nearest = match, [match.tensor]
                 self.taken.add(match.tensor)

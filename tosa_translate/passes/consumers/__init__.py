@@ -13,6 +13,7 @@ from ...ir.uses import Uses
 from ...options import CONSUMERS
 from ...support.diagnostics import Report, brief
 from ..edit import pattern_table, subject
+from ..finish import separate_outputs
 from ..translation import Translation
 from ..validate import validate
 from .consumer import Consumer, Fault, Rewrites
@@ -57,6 +58,8 @@ def fit(job: Translation) -> None:
         from .explicit_state import make_state_explicit
 
         make_state_explicit(job.graph)
+    if consumer.faults:
+        separate_outputs(job.graph)  # for the copies that this makes may have faults too
     with Rewriter(job.graph) as rewriter:
         rewriter.remove_dead()
         rewriter.commit()

@@ -1,0 +1,61 @@
+"""On what Vela makes of a .tflite file, the simulator equals TFLite's kernels bit for bit."""
+
+import needs
+import npu
+import pytest
+import tflite_kernels
+import vela
+from running import tosa_run
+from tflite_models import ON_CPU, outcomes
+from tools import SHARED
+
+pytestmark = [needs.vela, needs.tflite_micro]
+
+EACH_NPU = list(vela.ACCELERATORS)
+PUBLISHED = [
+    *("coral_mobilenet_v1_uint8", "emza_yolo_fastest", "mlperf_ic_int8", "mlperf_kws_int8"),
+    *("mlperf_vww_int8", "tflm_dtln_int8", "tflm_hello_int8", "tflm_mnist_lstm_int8"),
+]
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int16"])
+@pytest.mark.parametrize(
+    "operators",
+    ["TANH", "LOGISTIC", "SOFTMAX", "LEAKY_RELU", "TANH ADD", "TANH MUL", "AVERAGE_POOL_2D"],
+)
+def test_operators(operators, dtype, tmp_path):
+    model = tflite_kernels.chain(operators.split(), dtype, tmp_path / "m.tflite")
+    assert outcomes(model, EACH_NPU) == ("TFLite Micro", [npu.RIGHT] * 3)
+
+
+@needs.shared
+@pytest.mark.parametrize(
+    "path",
+    [
+        *(SHARED / "published" / f"{name}.tflite" for name in PUBLISHED),
+        *sorted(SHARED.glob("consumers/models/*.tflite")),
+    ],
+    ids=lambda path: path.stem,
+)
+def test_models(path):
+    assert outcomes(path, EACH_NPU)[1] == [npu.RIGHT] * 3
+
+
+@needs.shared
+def test_variables_and_an_unused_input_in_each_layout():
+    layouts = [f"ethos-u85 {flags}" for flags in ("", vela.RAW, vela.SEPARATE_IO)]
+    for name, reason in ("mnist_lstm_int8", "variables"), ("seanet_tconv_16x8", "inputs' memory"):
+        *usual, separate = outcomes(SHARED / "published" / f"tflm_{name}.tflite", layouts)[1]
+        assert usual == [npu.RIGHT] * 2
+        assert separate.startswith(npu.STOPS)
+        assert reason in separate
+
+
+def test_an_operator_on_the_cpu_is_named(tmp_path):
+    model = tflite_kernels.chain(["TANH", "L2_NORMALIZATION"], "int8", tmp_path / "m.tflite")
+    assert outcomes(model, EACH_NPU[:1])[1] == [ON_CPU]
+    (tmp_path / "m_vela.tflite").write_bytes(vela.compile(model).file)
+    status, _, errors = tosa_run(tmp_path / "m_vela.tflite", "--random")
+    assert status == 2
+    assert "left to the CPU: operator 1 (L2_NORMALIZATION, for 'l2_normalization')" in errors
+    assert "compile it with Vela" in tosa_run(model, "--random").err

@@ -1,0 +1,41 @@
+"""Sends a .tflite file through Vela and the simulator, and judges it by TFLite's own kernels."""
+
+import tempfile
+from pathlib import Path
+
+import comparing
+import npu
+import tflite_kernels
+import vela
+
+from tosa_translate import Runner, TranslationError
+
+ON_CPU = "not wholly on the NPU"
+
+
+def outcomes(path, configurations, count=2):
+    """The runtime that judged, and for each configuration `npu.RIGHT`, `ON_CPU` or a fault."""
+    with tempfile.TemporaryDirectory() as folder:
+        model = tflite_kernels.without_float_ends(path, Path(folder, "model.tflite"))
+        compiled = [vela.compile(model, *configuration.split()) for configuration in configurations]
+        if not any(each.wholly_on_npu for each in compiled):
+            return None, [ON_CPU] * len(compiled)
+        runtime, samples, expected = tflite_kernels.random_samples(model, count)
+    return runtime, [_outcome(each, samples, expected) for each in compiled]
+
+
+def _outcome(compiled, samples, expected):
+    if not compiled.wholly_on_npu:
+        return ON_CPU
+    try:
+        runner = Runner(compiled.file)
+        results = [runner.run(*sample) for sample in samples]
+    except TranslationError as error:
+        return f"{npu.STOPS}: {error.diagnostics[0].message}"
+    for outputs, wanted in zip(results, expected, strict=True):
+        pairs = zip(outputs, wanted, strict=True)
+        is_raw = compiled.file.startswith(b"PK")  # it has no ranks and no signs
+        alike = [got.view(w.dtype).reshape(w.shape) if is_raw else got for got, w in pairs]
+        if difference := comparing.difference(alike, wanted):
+            return difference
+    return npu.RIGHT
