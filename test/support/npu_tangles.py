@@ -144,6 +144,14 @@ def reshape(b, x, rng, made):
     return b.reshape(x, pick(rng, [*sizes, left], [*sizes, left], squeezed, [1, *squeezed][-5:]))
 
 
+@step(2)
+def fork(b, x, rng, made):
+    """A reshaped tensor with two readers."""
+    y = reshape(b, x, rng, made)
+    y = pick(rng, y, y, _sliced(b, y, rng))
+    return b.maximum(*(_wide(b, y, rng) for _ in "ab"))
+
+
 def _sliced(b, x, rng):
     start = [int(rng.integers(size)) * (rng.random() < 0.4) for size in x.shape]
     size = [pick(rng, n, int(rng.integers(1, n + 1))) for n in np.subtract(x.shape, start).tolist()]

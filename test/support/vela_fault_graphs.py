@@ -240,6 +240,13 @@ def join_split(b):
 
 
 @smallest
+def resize_joined(b):
+    window = {"offset": (-3, -3), "border": (3, 3), "mode": "NEAREST_NEIGHBOR"}
+    large = b.resize(_image(b, 2, 2, 8), (8, 2, 8, 2), **window)
+    return b.concat([large, _image(b, 8, 8, 8)], 3)
+
+
+@smallest
 def chain_joined(b):
     return b.pad(b.abs(b.clz(_image(b, 1, 1, 2, "i32"))), (0, 0, 1, 0, 0, 0, 0, 0))
 
@@ -258,6 +265,12 @@ def rescale_joined(b):
 def join_rescaled(b):
     joined = b.concat([b.input("i8", (4, 2)), b.input("i8", (4, 2))], 1)
     return rescale(b, joined, "i8", np.array([0.2, 0.4, 0.6, 0.8]))
+
+
+@smallest
+def rescale_shared(b):
+    y = b.reshape(rescale(b, b.input("i16", (1, 4, 3, 8)), "i8", 0.003), (2, 3, 16))
+    return b.mul(y, y)
 
 
 @smallest
@@ -300,6 +313,12 @@ def long_multiplier(b):
 def wrap_activated(b):
     narrowed = b.cast(b.input("i16", (8,)), "i8")
     return b.clamp(narrowed, 0, 7)
+
+
+@smallest
+def argmax_activated(b):
+    indices = b.reshape(b.argmax(_image(b, 4, 3, 12), 3), (1, 4, 3, 1))
+    return b.clamp(rescale(b, indices, "i8", 1.0, output_zp=-128), 50, 60)
 
 
 @smallest

@@ -68,6 +68,11 @@ def activates_what_wraps(op: Operator, operand: Tensor, uses: Uses) -> bool:
     return bool(source and (_is_narrowing_cast(source) or source.kind in _LOGICAL_SHIFTS))
 
 
+def follows_argmax(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    source = _fusable_writer(op, operand, uses)
+    return bool(source and source.kind == "argmax")
+
+
 def has_unequal_factors(op: Operator, operand: Tensor, uses: Uses) -> bool:
     rescales = [writer(tensor, uses, "rescale") for tensor in op.inputs]
     last = sole_reader(op.outputs[0], uses, "rescale")

@@ -6,6 +6,7 @@ some of them into several operations, which forget where. A copy between the two
 
 from __future__ import annotations
 
+from ....ir.dtypes import I32
 from ....ir.graph import Operator, Tensor, numbers
 from ....ir.uses import Uses
 from ..ethos_u_limits import (
@@ -26,6 +27,7 @@ from .neighbours import (
     root,
     sizes,
     sole_reader,
+    users,
     views_of,
     writer,
 )
@@ -96,7 +98,7 @@ def merges_padding(op: Operator, operand: Tensor, uses: Uses) -> bool:
         return False
     if numbers(op.inputs[3]) != (0,) or pad.outputs[0].shape != operand.shape:
         return True
-    padding = (numbers(pad.inputs[1]) or ())[2:6]
+    padding = (numbers(pad.inputs[1]) or ())[-6:-2]
     return max(padding, default=0) > MOST_PADDING or pads_past_kernel(op, uses, padding)
 
 
@@ -117,7 +119,12 @@ def _stays_whole(op: Operator) -> bool:
 
 
 def is_split_after_slice(op: Operator, operand: Tensor, uses: Uses) -> bool:
-    return is_sliced(operand, uses) and not _stays_whole(op)
+    """A rescale to i32 may first become a part of its reader."""
+    if not is_sliced(operand, uses):
+        return False
+    is_widening = op.kind == "rescale" and op.outputs[0].dtype is I32
+    reader = sole_reader(op.outputs[0], uses) if is_widening else None
+    return not (_stays_whole(op) and _stays_whole(reader or op))
 
 
 def _main_writer(tensor: Tensor, uses: Uses) -> Operator | None:
@@ -149,6 +156,14 @@ def is_split_before_join(op: Operator, operand: Tensor, uses: Uses) -> bool:
     return not (_stays_whole(source) or (source.kind == "resize" and sizes(operand)[0] == 1))
 
 
+def joins_a_long_resize(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    """The U55 doubles an image at a time."""
+    source = _main_writer(operand, uses) if is_join(op) and sole_reader(operand, uses) else None
+    if not source or source.kind != "resize":
+        return False
+    return source.outputs[0].type.size > 4 * source.inputs[0].type.size
+
+
 def joins_a_chain(op: Operator, operand: Tensor, uses: Uses) -> bool:
     """The U85 passes a result straight on to an elementwise operator, which takes its shape."""
     source = writer(operand, uses, "abs", "clz", "bitwise_not", "logical_not")
@@ -169,6 +184,30 @@ def places_a_product(op: Operator, operand: Tensor, uses: Uses) -> bool:
 def rescales_a_join(op: Operator, operand: Tensor, uses: Uses) -> bool:
     source = writer(operand, uses)
     return bool(source and is_join(source)) and not is_fused(op, uses)
+
+
+def shares_a_reshaped_rescale(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    """Vela repeats a rescale for each elementwise reader, and sees one shape on either side."""
+    source = writer(operand, uses, "rescale")
+    if not (source and _is_reshaped_by(op, operand)):
+        return False
+    before = writer(source.inputs[0], uses, "conv3d", "transpose_conv2d")  # these fuse later
+    if is_fused(source, uses) and not before:
+        return False
+    reads = _reads(op.outputs[0], uses)
+    return len(reads) > 1 and not any(reader.kind.traits.convolution for reader in reads)
+
+
+def _reads(tensor: Tensor, uses: Uses) -> list[Operator]:
+    """An operator for each operand that is the tensor, a view or a slice of it."""
+    tensors, found = [tensor], []
+    for each in tensors:
+        for user in dict.fromkeys(users(each, uses)):
+            if is_view(user) or user.kind == "slice":
+                tensors.append(user.outputs[0])
+            else:
+                found += [user] * user.inputs.count(each)
+    return found
 
 
 def moves_channels(op: Operator, operand: Tensor, uses: Uses) -> bool:

@@ -54,7 +54,7 @@ def is_sliced(tensor: Tensor, uses: Uses) -> bool:
     return op is not None and op.kind == "slice"
 
 
-def _users(tensor: Tensor, uses: Uses) -> Iterator[Operator]:
+def users(tensor: Tensor, uses: Uses) -> Iterator[Operator]:
     return (user for user in uses.users.get(tensor, ()) if isinstance(user, Operator))
 
 
@@ -67,13 +67,13 @@ def views_of(tensor: Tensor, uses: Uses) -> list[Tensor]:
     """Itself too."""
     found = [tensor]
     for alias in found:
-        found += [user.outputs[0] for user in _users(alias, uses) if is_view(user)]
+        found += [user.outputs[0] for user in users(alias, uses) if is_view(user)]
     return found
 
 
 def readers(tensor: Tensor, uses: Uses) -> list[Operator]:
-    users = (user for alias in aliases(tensor, uses) for user in _users(alias, uses))
-    return [user for user in users if not is_view(user)]
+    found = (user for alias in aliases(tensor, uses) for user in users(alias, uses))
+    return [user for user in found if not is_view(user)]
 
 
 def is_output(tensor: Tensor, uses: Uses) -> bool:
