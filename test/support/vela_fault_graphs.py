@@ -11,6 +11,7 @@ from npu_graphs import rescale
 from tosa_translate import Builder, translate
 
 GRAPHS = {}
+_OF_ONE_SIZE = {"table_transposed": ["ethos-u55-32"]}
 
 
 def smallest(make):
@@ -26,6 +27,7 @@ def smallest(make):
 def outcomes(fault):
     """On the U55, the U85 or both: of its graph as it is, and as `--consumer` rewrites it."""
     graph, npus = GRAPHS[fault.name](), [name for name in fault.consumers if name != "ethos-u65"]
+    npus = _OF_ONE_SIZE.get(fault.name, npus)
     plain, samples = translate(graph), [npu.random_inputs(graph)]
     expected = [comparing.outputs(plain, samples[0])]
     return (
@@ -139,6 +141,12 @@ def long_copy(b):
 
 
 @smallest
+def idle_resize(b):
+    same = b.resize(b.negate(_image(b, 3, 3, 8)), (1, 1, 1, 1), mode="NEAREST_NEIGHBOR")
+    return b.reshape(same, (3, 1, 24))
+
+
+@smallest
 def split_average(b):
     return b.avg_pool2d(b.input("i8", (2, 6, 4, 8)), kernel=(9, 1), pad=(8, 0, 0, 0))
 
@@ -247,6 +255,12 @@ def resize_joined(b):
 
 
 @smallest
+def dilated_transposed(b):
+    sums = b.conv2d(_image(b, 1, 4, 8), _weights(4, 2, 1, 8), dilation=(3, 1), pad=(1, 2, 0, 0))
+    return b.transpose(rescale(b, sums, "i8", 0.003), (0, 3, 1, 2))
+
+
+@smallest
 def chain_joined(b):
     return b.pad(b.abs(b.clz(_image(b, 1, 1, 2, "i32"))), (0, 0, 1, 0, 0, 0, 0, 0))
 
@@ -319,6 +333,11 @@ def wrap_activated(b):
 def argmax_activated(b):
     indices = b.reshape(b.argmax(_image(b, 4, 3, 12), 3), (1, 4, 3, 1))
     return b.clamp(rescale(b, indices, "i8", 1.0, output_zp=-128), 50, 60)
+
+
+@smallest
+def table_transposed(b):
+    return b.table(b.transpose(b.input("i8", (2, 3)), (1, 0)), _weights(256))
 
 
 @smallest

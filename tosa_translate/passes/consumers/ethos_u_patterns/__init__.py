@@ -100,6 +100,7 @@ _AVOIDING: dict[str, Sequence[Pattern]] = {
     "sum_transposed": [parts.sum_in_halves],
     "matmul_long": [parts.matmul_in_halves],
     "empty_phase": [convolutions.transposed_as_phases],
+    "idle_resize": [separation.recompute_copy, resize.bilinear_by_blending],
     "split_average": [windows.average_as_sums],
     "split_stride": [
         _for("conv2d", convolutions.fold_large_stride),

@@ -44,6 +44,8 @@ def skips_a_narrowing(op: Operator, operand: Tensor, uses: Uses) -> bool:
         return operand.dtype is not I32 and not is_fused(op, uses)
     if source.kind == "mul":
         return may_wrap(source, uses)
+    if source.kind == "cast" and scale_of(op) == 1:  # the two become one cast
+        return source.inputs[0].dtype.bits > min(operand.dtype.bits, op.outputs[0].dtype.bits)
     return _is_narrowing_cast(source) or source.kind in ("negate", "avg_pool2d", "reduce_min")
 
 
@@ -71,6 +73,10 @@ def activates_what_wraps(op: Operator, operand: Tensor, uses: Uses) -> bool:
 def follows_argmax(op: Operator, operand: Tensor, uses: Uses) -> bool:
     source = _fusable_writer(op, operand, uses)
     return bool(source and source.kind == "argmax")
+
+
+def follows_a_transpose(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    return bool(writer(operand, uses, "transpose") and sole_reader(operand, uses))
 
 
 def has_unequal_factors(op: Operator, operand: Tensor, uses: Uses) -> bool:

@@ -156,6 +156,14 @@ def is_split_before_join(op: Operator, operand: Tensor, uses: Uses) -> bool:
     return not (_stays_whole(source) or (source.kind == "resize" and sizes(operand)[0] == 1))
 
 
+def is_split_before_transpose(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    """The U85 transposes a result as it writes it."""
+    source = _main_writer(operand, uses) if sole_reader(operand, uses) else None
+    if is_view(op) or not (source and "dilation" in source.attributes):
+        return False
+    return bool(max(source.attributes["dilation"]) > MOST_DILATION)
+
+
 def joins_a_long_resize(op: Operator, operand: Tensor, uses: Uses) -> bool:
     """The U55 doubles an image at a time."""
     source = _main_writer(operand, uses) if is_join(op) and sole_reader(operand, uses) else None
@@ -166,8 +174,8 @@ def joins_a_long_resize(op: Operator, operand: Tensor, uses: Uses) -> bool:
 
 def joins_a_chain(op: Operator, operand: Tensor, uses: Uses) -> bool:
     """The U85 passes a result straight on to an elementwise operator, which takes its shape."""
-    source = writer(operand, uses, "abs", "clz", "bitwise_not", "logical_not")
-    if not (source and is_join(op) and sole_reader(operand, uses)):
+    source = _main_writer(operand, uses) if is_join(op) and sole_reader(operand, uses) else None
+    if not source or source.kind not in ("abs", "clz", "bitwise_not", "logical_not"):
         return False
     return bool(writer(source.inputs[0], uses))
 

@@ -94,6 +94,12 @@ def is_long_matmul(op: Operator, uses: Uses) -> bool:
     return max(*sizes(op.inputs[0]), *sizes(op.inputs[1])) > MOST_AXIS
 
 
+def resizes_nothing(op: Operator, uses: Uses) -> bool:
+    scale, offset, border = (numbers(tensor) or () for tensor in op.inputs[1:])
+    is_unscaled = op.attributes["mode"] != "BILINEAR" or set(scale) == {1}
+    return is_unscaled and scale[::2] == scale[1::2] and not any(offset + border)
+
+
 def lacks_a_phase(op: Operator, uses: Uses) -> bool:
     pairs = zip(sizes(op.outputs[0])[1:3], op.attributes["stride"], strict=True)
     return any(size < stride for size, stride in pairs)
