@@ -84,10 +84,12 @@ def cases(args):
 
 
 def configurations(name, *, varies):
-    """A raw file has no ranks to compare."""
+    """A raw file has no ranks to compare, and separate regions leave some tensors no place."""
     if not varies:
         return {consumer: consumer for consumer in CONSUMERS}
-    listed = [each for each in vela.CONFIGURATIONS if vela.RAW not in each]
+    listed = [
+        each for each in vela.CONFIGURATIONS if not each.endswith((vela.RAW, vela.SEPARATE_IO))
+    ]
     dice = random.Random(name)
     return {
         consumer: dice.choice([each for each in listed if each.startswith(consumer)])

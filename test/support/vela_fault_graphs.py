@@ -195,6 +195,12 @@ def output_transposed(b):
 
 
 @smallest
+def output_merged(b):
+    first = b.transpose(b.input("i8", (2, 3, 4)), (1, 0, 2))
+    return first, b.transpose(first, (0, 2, 1))
+
+
+@smallest
 def stored_shape(b):
     x = b.negate(b.input("i8", (2, 3, 4)))
     return b.negate(b.reshape(x, (4, 6))), b.reduce_min(x, 1)

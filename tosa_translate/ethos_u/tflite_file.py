@@ -120,6 +120,9 @@ class _Reader:
 
         def placed(index: int, region: int) -> Placement:
             offset = _item(plan, index, "offset of tensor")
+            if offset < 0 and region != SCRATCH:
+                help = "compile the model without --separate-io-regions"
+                raise Refusal(f"Vela has given tensor {index} no place in memory", help)
             if offset < 0:
                 raise _damaged(f"tensor {index} has no place in memory")
             return self._placement(index, region, offset - base * (region == SCRATCH))

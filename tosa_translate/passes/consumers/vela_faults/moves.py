@@ -59,6 +59,11 @@ def transposes_an_output(op: Operator, operand: Tensor, uses: Uses) -> bool:
     return is_reshaped and any(is_output(alias, uses) for alias in aliases(operand, uses))
 
 
+def transposes_again(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    is_wanted = any(is_output(alias, uses) for alias in aliases(operand, uses))
+    return is_wanted and not is_view(op) and bool(writer(operand, uses, "transpose"))
+
+
 def is_stored_otherwise(op: Operator, operand: Tensor, uses: Uses) -> bool:
     return not operand.is_constant and has_other_shapes(operand, uses)
 
