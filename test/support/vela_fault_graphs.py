@@ -218,7 +218,7 @@ def reduce_min_reshape(b):
 
 
 @smallest
-def sum_reduced(b):
+def column_reduced(b):
     return b.reduce_max(b.reduce_sum(b.cast(b.input("i8", (4, 3)), "i32"), 0), 1)
 
 
@@ -311,6 +311,13 @@ def per_channel_sliced(b):
 @smallest
 def widening_clamp(b):
     return rescale(b, b.negate(b.input("i8", (8,))), "i16", 96.0)
+
+
+@smallest
+def dilated_widened(b):
+    wide = rescale(b, _image(b, 1, 1, 4), "i16", 1.0)
+    sums = b.conv2d(wide, _weights(4, 1, 3, 4), dilation=(1, 3), pad=(0, 0, 3, 3))
+    return rescale(b, sums, "i16", 0.01)
 
 
 @smallest

@@ -132,6 +132,12 @@ def is_split_after_slice(op: Operator, operand: Tensor, uses: Uses) -> bool:
     return not (_stays_whole(op) and _stays_whole(reader or op))
 
 
+def is_split_after_widening(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    source = writer(operand, uses, "rescale", "cast")
+    is_widened = source and source.inputs[0].dtype.bits < operand.dtype.bits
+    return bool(is_widened) and max(op.attributes["dilation"]) > MOST_DILATION
+
+
 def _main_writer(tensor: Tensor, uses: Uses) -> Operator | None:
     """Behind any rescale and activation, which may become parts of it."""
     source = writer(tensor, uses)
@@ -141,11 +147,12 @@ def _main_writer(tensor: Tensor, uses: Uses) -> Operator | None:
 
 
 def reduces_a_column(op: Operator, operand: Tensor, uses: Uses) -> bool:
-    """A sum along another axis than the last is written as a column, into the room of a row."""
+    """A column is written into the room of a row. So is a sum along another axis than the last."""
     source = _main_writer(operand, uses)
-    if not source or source.kind != "reduce_sum":
+    if not (source and _is_along_channels(op)):
         return False
-    return _is_along_channels(op) and not _is_along_channels(source)
+    is_column = sizes(root(operand, uses))[-2:] == (sizes(operand)[-1], 1) != (1, 1)
+    return is_column or (source.kind == "reduce_sum" and not _is_along_channels(source))
 
 
 def _is_along_channels(reduction: Operator) -> bool:
@@ -212,11 +219,11 @@ def shares_a_reshaped_rescale(op: Operator, operand: Tensor, uses: Uses) -> bool
 
 
 def _reads(tensor: Tensor, uses: Uses) -> list[Operator]:
-    """An operator for each operand that is the tensor, a view or a slice of it."""
+    """An operator for each operand that is the tensor, a view, a slice or a rescale of it."""
     tensors, found = [tensor], []
     for each in tensors:
         for user in dict.fromkeys(users(each, uses)):
-            if is_view(user) or user.kind == "slice":
+            if is_view(user) or user.kind == "slice" or user is sole_reader(each, uses, "rescale"):
                 tensors.append(user.outputs[0])
             else:
                 found += [user] * user.inputs.count(each)
