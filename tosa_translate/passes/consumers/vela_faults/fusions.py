@@ -6,8 +6,8 @@ from ....ir.dtypes import BOOL, I16, I32, I48
 from ....ir.graph import Operator, Tensor, numbers
 from ....ir.uses import Uses
 from ..value_ranges import may_saturate
-from .neighbours import aliases, is_output, readers, sole_reader, writer
-from .operators import may_wrap
+from .neighbours import aliases, is_output, main_writer, readers, sole_reader, writer
+from .operators import has_multiplier, may_wrap
 from .rescales import is_fused, scale_of
 
 _LOGICAL_SHIFTS = "logical_left_shift", "logical_right_shift"
@@ -76,7 +76,8 @@ def follows_argmax(op: Operator, operand: Tensor, uses: Uses) -> bool:
 
 
 def follows_a_transpose(op: Operator, operand: Tensor, uses: Uses) -> bool:
-    return bool(writer(operand, uses, "transpose") and sole_reader(operand, uses))
+    source = main_writer(operand, uses) if sole_reader(operand, uses) else None
+    return source is not None and (source.kind == "transpose" or has_multiplier(source))
 
 
 def has_unequal_factors(op: Operator, operand: Tensor, uses: Uses) -> bool:

@@ -24,6 +24,7 @@ from .neighbours import (
     is_output,
     is_sliced,
     is_view,
+    main_writer,
     root,
     sizes,
     sole_reader,
@@ -31,10 +32,8 @@ from .neighbours import (
     views_of,
     writer,
 )
-from .operators import pads_past_kernel
+from .operators import has_multiplier, pads_past_kernel
 from .rescales import is_accumulated, is_fused, is_per_channel, is_unsigned, may_become_mul
-
-_EPILOGUE = "rescale", "clamp", "table"
 
 
 def _is_reshaped_by(op: Operator, operand: Tensor) -> bool:
@@ -117,8 +116,7 @@ def _stays_whole(op: Operator) -> bool:
     if sizes(op.inputs[0])[0] > 1 or max(attributes["stride"]) > MOST_STRIDE:
         return False
     if kind.traits.convolution:
-        has_multiplier = kind == "depthwise_conv2d" and sizes(op.inputs[1])[3] > 1
-        is_plain = max(attributes["dilation"]) <= MOST_DILATION and not has_multiplier
+        is_plain = max(attributes["dilation"]) <= MOST_DILATION and not has_multiplier(op)
         return is_plain and all(tensor.is_constant for tensor in op.inputs[1:])
     return bool(max(attributes["kernel"]) <= MOST_PADDED_AVERAGE)
 
@@ -138,17 +136,9 @@ def is_split_after_widening(op: Operator, operand: Tensor, uses: Uses) -> bool:
     return bool(is_widened) and max(op.attributes["dilation"]) > MOST_DILATION
 
 
-def _main_writer(tensor: Tensor, uses: Uses) -> Operator | None:
-    """Behind any rescale and activation, which may become parts of it."""
-    source = writer(tensor, uses)
-    while source and source.kind in _EPILOGUE and sole_reader(source.inputs[0], uses):
-        source = writer(source.inputs[0], uses)
-    return source
-
-
 def reduces_a_column(op: Operator, operand: Tensor, uses: Uses) -> bool:
     """A column is written into the room of a row. So is a sum along another axis than the last."""
-    source = _main_writer(operand, uses)
+    source = main_writer(operand, uses)
     if not (source and _is_along_channels(op)):
         return False
     is_column = sizes(root(operand, uses))[-2:] == (sizes(operand)[-1], 1) != (1, 1)
@@ -160,7 +150,7 @@ def _is_along_channels(reduction: Operator) -> bool:
 
 
 def is_split_before_join(op: Operator, operand: Tensor, uses: Uses) -> bool:
-    source = _main_writer(operand, uses) if is_join(op) and sole_reader(operand, uses) else None
+    source = main_writer(operand, uses) if is_join(op) and sole_reader(operand, uses) else None
     if not source or source.kind.traits.constant:
         return False
     if source.kind == "transpose":
@@ -170,7 +160,7 @@ def is_split_before_join(op: Operator, operand: Tensor, uses: Uses) -> bool:
 
 def is_split_before_transpose(op: Operator, operand: Tensor, uses: Uses) -> bool:
     """The U85 transposes a result as it writes it."""
-    source = _main_writer(operand, uses) if sole_reader(operand, uses) else None
+    source = main_writer(operand, uses) if sole_reader(operand, uses) else None
     if is_view(op) or not (source and "dilation" in source.attributes):
         return False
     return bool(max(source.attributes["dilation"]) > MOST_DILATION)
@@ -178,7 +168,7 @@ def is_split_before_transpose(op: Operator, operand: Tensor, uses: Uses) -> bool
 
 def joins_a_long_resize(op: Operator, operand: Tensor, uses: Uses) -> bool:
     """The U55 doubles an image at a time."""
-    source = _main_writer(operand, uses) if is_join(op) and sole_reader(operand, uses) else None
+    source = main_writer(operand, uses) if is_join(op) and sole_reader(operand, uses) else None
     if not source or source.kind != "resize":
         return False
     return source.outputs[0].type.size > 4 * source.inputs[0].type.size
@@ -186,7 +176,7 @@ def joins_a_long_resize(op: Operator, operand: Tensor, uses: Uses) -> bool:
 
 def joins_a_chain(op: Operator, operand: Tensor, uses: Uses) -> bool:
     """The U85 passes a result straight on to an elementwise operator, which takes its shape."""
-    source = _main_writer(operand, uses) if is_join(op) and sole_reader(operand, uses) else None
+    source = main_writer(operand, uses) if is_join(op) and sole_reader(operand, uses) else None
     if not source or source.kind not in ("abs", "clz", "bitwise_not", "logical_not"):
         return False
     return bool(writer(source.inputs[0], uses))

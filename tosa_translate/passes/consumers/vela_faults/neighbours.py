@@ -22,6 +22,7 @@ def is_view(op: Operator) -> bool:
 
 
 _JOINS = "concat", "pad", "tile"
+_EPILOGUE = "rescale", "clamp", "table"
 
 
 def is_copy(op: Operator) -> bool:
@@ -86,6 +87,14 @@ def sole_reader(tensor: Tensor, uses: Uses, *kinds: str) -> Operator | None:
     if len(set(found)) != 1 or any(is_output(alias, uses) for alias in aliases(tensor, uses)):
         return None
     return found[0] if not kinds or found[0].kind in kinds else None
+
+
+def main_writer(tensor: Tensor, uses: Uses) -> Operator | None:
+    """Behind any rescale and activation, which may become parts of it."""
+    source = writer(tensor, uses)
+    while source and source.kind in _EPILOGUE and sole_reader(source.inputs[0], uses):
+        source = writer(source.inputs[0], uses)
+    return source
 
 
 def has_other_shapes(tensor: Tensor, uses: Uses) -> bool:

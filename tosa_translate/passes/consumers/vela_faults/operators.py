@@ -71,6 +71,11 @@ def pads_past_kernel(op: Operator, uses: Uses, padding: Sequence[int] = ()) -> b
     return any(n >= reach[i // 2] for i, n in enumerate(padding or op.attributes["pad"][-4:]))
 
 
+def has_multiplier(op: Operator) -> bool:
+    """Vela then makes a convolution of each, and transposes their results."""
+    return op.kind == "depthwise_conv2d" and sizes(op.inputs[1])[3] > 1
+
+
 def has_wide_bias(op: Operator, uses: Uses) -> bool:
     bias = root(op.inputs[2], uses)
     biases = numbers(bias) if bias.dtype is I48 else None
