@@ -11,7 +11,7 @@ from npu_graphs import rescale
 from tosa_translate import Builder, translate
 
 GRAPHS = {}
-_OF_ONE_SIZE = {"table_transposed": ["ethos-u55-32"]}
+_OF_ONE_SIZE = {"table_transposed": ["ethos-u55-32"], "matmul_reversed": ["ethos-u85-2048"]}
 
 
 def smallest(make):
@@ -318,6 +318,24 @@ def dilated_widened(b):
     wide = rescale(b, _image(b, 1, 1, 4), "i16", 1.0)
     sums = b.conv2d(wide, _weights(4, 1, 3, 4), dilation=(1, 3), pad=(0, 0, 3, 3))
     return rescale(b, sums, "i16", 0.01)
+
+
+@smallest
+def minimum_widened(b):
+    return b.reduce_min(rescale(b, b.input("i8", (3, 4)), "i16", 1.0), 0)
+
+
+@smallest
+def matmul_reversed(b):
+    product = b.matmul(b.input("i8", (1, 8, 4)), b.input("i8", (1, 4, 8)))
+    return b.reverse(b.reshape(rescale(b, product, "i8", 0.001), (1, 1, 8, 8)), 3)
+
+
+@smallest
+def tables_chained(b):
+    rising = np.arange(513, dtype=np.int16)
+    difference = b.sub(b.table(_image(b, 2, 2, 8, "i16"), rising), 9)
+    return b.table(rescale(b, difference, "i16", 0.25), -rising)
 
 
 @smallest

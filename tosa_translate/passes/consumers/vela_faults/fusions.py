@@ -5,12 +5,15 @@ from __future__ import annotations
 from ....ir.dtypes import BOOL, I16, I32, I48
 from ....ir.graph import Operator, Tensor, numbers
 from ....ir.uses import Uses
+from ..ethos_u_limits import MOST_DILATION
 from ..value_ranges import may_saturate
 from .neighbours import aliases, is_output, main_writer, readers, sole_reader, writer
 from .operators import has_multiplier, may_wrap
 from .rescales import is_fused, scale_of
 
 _LOGICAL_SHIFTS = "logical_left_shift", "logical_right_shift"
+_LONGEST_CHAIN = 10
+"""Of four operations, with the rescales and clamps that are fused into them."""
 
 
 def _is_narrowing_cast(op: Operator) -> bool:
@@ -78,6 +81,34 @@ def follows_argmax(op: Operator, operand: Tensor, uses: Uses) -> bool:
 def follows_a_transpose(op: Operator, operand: Tensor, uses: Uses) -> bool:
     source = main_writer(operand, uses) if sole_reader(operand, uses) else None
     return source is not None and (source.kind == "transpose" or has_multiplier(source))
+
+
+def is_widened(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    source = writer(operand, uses, "rescale")
+    return source is not None and source.inputs[0].dtype.bits < operand.dtype.bits
+
+
+def is_widened_and_dilated(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    return max(op.attributes["dilation"]) > MOST_DILATION and is_widened(op, operand, uses)
+
+
+def follows_matmul(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    source = main_writer(operand, uses) if sole_reader(operand, uses) else None
+    return source is not None and source.kind == "matmul"
+
+
+def shares_room_with_a_table(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    """The U85 runs a chain of elementwise operators at once. An i16 table fills all its room."""
+    source = main_writer(operand, uses) if sole_reader(operand, uses) else None
+    chain = [source] if source and source.kind not in ("rescale", "clamp", "table") else []
+    for _ in range(_LONGEST_CHAIN):
+        links = [link for link in chain if link.kind.traits.elementwise]
+        tables = [link for link in links if link.kind == "table"]
+        if any(I16 in (operand.dtype, table.inputs[0].dtype) for table in tables):
+            return True
+        passed = (t for link in links for t in link.inputs[:2] if sole_reader(t, uses))
+        chain = [before for tensor in dict.fromkeys(passed) if (before := writer(tensor, uses))]
+    return False
 
 
 def has_unequal_factors(op: Operator, operand: Tensor, uses: Uses) -> bool:

@@ -130,12 +130,6 @@ def is_split_after_slice(op: Operator, operand: Tensor, uses: Uses) -> bool:
     return not (_stays_whole(op) and _stays_whole(reader or op))
 
 
-def is_split_after_widening(op: Operator, operand: Tensor, uses: Uses) -> bool:
-    source = writer(operand, uses, "rescale", "cast")
-    is_widened = source and source.inputs[0].dtype.bits < operand.dtype.bits
-    return bool(is_widened) and max(op.attributes["dilation"]) > MOST_DILATION
-
-
 def reduces_a_column(op: Operator, operand: Tensor, uses: Uses) -> bool:
     """A column is written into the room of a row. So is a sum along another axis than the last."""
     source = main_writer(operand, uses)
@@ -159,7 +153,7 @@ def is_split_before_join(op: Operator, operand: Tensor, uses: Uses) -> bool:
 
 
 def is_split_before_transpose(op: Operator, operand: Tensor, uses: Uses) -> bool:
-    """The U85 transposes a result as it writes it."""
+    """The U85 transposes a result as it writes it. A sum may need that too."""
     source = main_writer(operand, uses) if sole_reader(operand, uses) else None
     if is_view(op) or not (source and "dilation" in source.attributes):
         return False
