@@ -77,6 +77,12 @@ def test_state_is_carried_from_sample_to_sample(suffix, name):
     sums = [[2, 3], [12, 23], [112, 223]]
     np.savez("test.npz", in0=samples, out0=np.array(sums, np.int32))
     assert tosa_run(model, "test.npz", "--scales", "scales.json").status == 0
+    Path("source.mlir").write_text(ACCUMULATOR)
+    for other in "m.tosa", "source.mlir":
+        assert (
+            tosa_run(model, "test.npz", "--scales", "scales.json", "--against", other).status == 0
+        )
+    assert "--scales" in tosa_run(model, "--random", "--against", "source.mlir").err
 
     runner = Runner(model, scales="scales.json")
     assert [runner.run(sample)[0].tolist() for sample in samples] == sums

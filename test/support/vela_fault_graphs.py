@@ -314,14 +314,14 @@ def widening_clamp(b):
 
 
 @smallest
-def dilated_widened(b):
+def conv_widened(b):
     wide = rescale(b, _image(b, 1, 1, 4), "i16", 1.0)
     sums = b.conv2d(wide, _weights(4, 1, 3, 4), dilation=(1, 3), pad=(0, 0, 3, 3))
     return rescale(b, sums, "i16", 0.01)
 
 
 @smallest
-def minimum_widened(b):
+def minimum_rescaled(b):
     return b.reduce_min(rescale(b, b.input("i8", (3, 4)), "i16", 1.0), 0)
 
 

@@ -76,7 +76,7 @@ class Models:
         model = self._session(first, self.options, self._load_wide)
         other = self._session(second, plain, self._load_wide)
         if self.args.scales:
-            for session in [s for s in (model, other) if _has_narrow_ends(s)] or [model]:
+            for session in [s for s in (model, other) if _is_quantized(s)] or [model]:
                 session.use_scales(read_scales(self.args.scales, session.graph))
         return Comparison(model, other, tolerance, same_source=is_same)
 
@@ -119,6 +119,8 @@ class Models:
             return self._load(source, options._replace(validate=False), keep_f64=True)
 
 
-def _has_narrow_ends(session: Session) -> bool:
-    ports = session.inputs + session.outputs
-    return any(port.dtype.is_integer and port.dtype.bits <= 16 for port in ports)
+def _is_quantized(session: Session) -> bool:
+    """It has an input or an output of up to 16 bits, or no floats among them."""
+    dtypes = [port.dtype for port in session.inputs + session.outputs]
+    has_narrow = any(dtype.is_integer and dtype.bits <= 16 for dtype in dtypes)
+    return has_narrow or not any(dtype.floating for dtype in dtypes)

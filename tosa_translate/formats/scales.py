@@ -108,6 +108,10 @@ def _list(fields: dict[str, Any], key: str) -> list[Any]:
     return entries
 
 
+def _is_whole(value: Any, low: int, high: int) -> bool:
+    return type(value) in (int, float) and low <= value <= high and value == math.floor(value)
+
+
 def _state(entry: Any, graph: Graph, from_end: int) -> State:
     """The pairs are the last inputs and outputs, in order."""
     if not isinstance(entry, dict) or not entry.keys() >= {"input", "output", "initial"}:
@@ -121,11 +125,10 @@ def _state(entry: Any, graph: Graph, from_end: int) -> State:
         raise Refusal(f"{subject} pairs a {type_} with a {result}")
     values = entry["initial"]
     values = values if isinstance(values, list) else [values] * type_.size
-    low, high = type_.dtype.range
-    if len(values) != type_.size or not all(type(n) is int and low <= n <= high for n in values):
+    if len(values) != type_.size or not all(_is_whole(n, *type_.dtype.range) for n in values):
         wanted = f"one integer, or a list of {type_.size}, that fit {type_.dtype}"
         raise Refusal(f'"initial" of {subject} is not {wanted}')
-    initial = Tensor(type_, Data.of(elements.pack(type_.dtype, values)))
+    initial = Tensor(type_, Data.of(elements.pack(type_.dtype, [int(n) for n in values])))
     return State(str(entry.get("name", "")), initial)
 
 
@@ -151,8 +154,7 @@ def _quantization(entry: Any, tensor: Tensor, subject: str) -> Quantization | No
     if type(scale) not in (int, float) or not 0 < scale < 1e38:
         raise Refusal(f"the scale of {subject} is {brief(scale)}, and not a positive number")
     low, high = tensor.dtype.range[0], 2**tensor.dtype.bits - 1
-    is_number = type(zero_point) in (int, float) and low <= zero_point <= high
-    if not is_number or zero_point != math.floor(zero_point):
+    if not _is_whole(zero_point, low, high):
         wanted = f"an integer that fits {tensor.dtype}"
         raise Refusal(f"the zero point of {subject} is {brief(zero_point)}, and not {wanted}")
     if not isinstance(is_unsigned := entry.get("unsigned", False), bool):

@@ -144,6 +144,8 @@ def _originality(trace: Trace) -> tuple[int, int]:
 def _check_ends(model: Session, other: Session) -> None:
     place = Place(other.graph.origins.file)
     help = "--inputs and --outputs cut both models to the part that they share"
+    if model.graph.variables or other.graph.variables:
+        help = f"if the variables became inputs and outputs, give --scales; {help}"
     for side, ours, theirs in (
         ("inputs", model.inputs, other.inputs),
         ("outputs", model.outputs, other.outputs),

@@ -44,7 +44,7 @@ class Fault(NamedTuple):
 
     name: str
     consumers: Sequence[str]
-    since: str  # the first release of the tool that has it, of those that were tried
+    since: str  # each release of the tool that was tried has it from this one on
     kinds: str  # of the operators, with spaces between
     message: str
     operator: Callable[[Operator, Uses], bool] | None = None

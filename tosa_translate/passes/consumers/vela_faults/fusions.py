@@ -5,7 +5,6 @@ from __future__ import annotations
 from ....ir.dtypes import BOOL, I16, I32, I48
 from ....ir.graph import Operator, Tensor, numbers
 from ....ir.uses import Uses
-from ..ethos_u_limits import MOST_DILATION
 from ..value_ranges import may_saturate
 from .neighbours import aliases, is_output, main_writer, readers, sole_reader, writer
 from .operators import has_multiplier, may_wrap
@@ -84,12 +83,15 @@ def follows_a_transpose(op: Operator, operand: Tensor, uses: Uses) -> bool:
 
 
 def is_widened(op: Operator, operand: Tensor, uses: Uses) -> bool:
-    source = writer(operand, uses, "rescale")
+    whole = operand
+    while part := writer(whole, uses, "slice"):
+        whole = part.inputs[0]
+    source = writer(whole, uses, "rescale") if operand is op.inputs[0] else None
     return source is not None and source.inputs[0].dtype.bits < operand.dtype.bits
 
 
-def is_widened_and_dilated(op: Operator, operand: Tensor, uses: Uses) -> bool:
-    return max(op.attributes["dilation"]) > MOST_DILATION and is_widened(op, operand, uses)
+def follows_rescale(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    return writer(operand, uses, "rescale") is not None
 
 
 def follows_matmul(op: Operator, operand: Tensor, uses: Uses) -> bool:
