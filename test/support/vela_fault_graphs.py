@@ -294,6 +294,13 @@ def rescale_shared(b):
 
 
 @smallest
+def sum_shared(b):
+    sums = b.conv3d(b.input("i16", (2, 1, 2, 2, 8)), _weights(4, 1, 1, 1, 8))
+    y = rescale(b, sums, "i16", 0.003)
+    return b.mul(y, y)
+
+
+@smallest
 def per_channel_moved(b):
     sums = b.conv2d(_image(b, 1, 4, 1), _weights(2, 1, 1, 1))
     return rescale(b, b.reshape(sums, (1, 1, 2, 4)), "i8", np.array([1, 3, 5, 7]) / 1000)

@@ -82,12 +82,15 @@ def follows_a_transpose(op: Operator, operand: Tensor, uses: Uses) -> bool:
     return source is not None and (source.kind == "transpose" or has_multiplier(source))
 
 
-def is_widened(op: Operator, operand: Tensor, uses: Uses) -> bool:
+def changes_type(op: Operator, operand: Tensor, uses: Uses) -> bool:
     whole = operand
     while part := writer(whole, uses, "slice"):
         whole = part.inputs[0]
     source = writer(whole, uses, "rescale") if operand is op.inputs[0] else None
-    return source is not None and source.inputs[0].dtype.bits < operand.dtype.bits
+    if not source or is_fused(source, uses):
+        return False
+    before = source.inputs[0].dtype
+    return before.bits < operand.dtype.bits or (before is I48 and scale_of(source) == 1)
 
 
 def follows_rescale(op: Operator, operand: Tensor, uses: Uses) -> bool:

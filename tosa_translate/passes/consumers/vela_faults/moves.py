@@ -6,7 +6,7 @@ some of them into several operations, which forget where. A copy between the two
 
 from __future__ import annotations
 
-from ....ir.dtypes import I32
+from ....ir.dtypes import I32, I48
 from ....ir.graph import Operator, Tensor, numbers
 from ....ir.uses import Uses
 from ..ethos_u_limits import (
@@ -34,6 +34,9 @@ from .neighbours import (
 )
 from .operators import has_multiplier, pads_past_kernel
 from .rescales import is_accumulated, is_fused, is_per_channel, is_unsigned, may_become_mul
+
+_FUSING_LATE = "conv3d", "transpose_conv2d"
+"""They take in their rescales only after Vela has moved those."""
 
 
 def _is_reshaped_by(op: Operator, operand: Tensor) -> bool:
@@ -149,6 +152,8 @@ def is_split_before_join(op: Operator, operand: Tensor, uses: Uses) -> bool:
         return False
     if source.kind == "transpose":
         return source is not writer(operand, uses)
+    if source.outputs[0].shape != root(operand, uses).shape:  # a reshape before its rescale
+        return True
     return not (_stays_whole(source) or (source.kind == "resize" and sizes(operand)[0] == 1))
 
 
@@ -195,11 +200,19 @@ def shares_a_reshaped_rescale(op: Operator, operand: Tensor, uses: Uses) -> bool
     source = writer(operand, uses, "rescale")
     if not (source and _is_reshaped_by(op, operand)):
         return False
-    before = writer(source.inputs[0], uses, "conv3d", "transpose_conv2d")  # these fuse later
-    if is_fused(source, uses) and not before:
+    if is_fused(source, uses) and not writer(source.inputs[0], uses, *_FUSING_LATE):
         return False
     reads = _reads(op.outputs[0], uses)
     return len(reads) > 1 and not any(reader.kind.traits.convolution for reader in reads)
+
+
+def shares_a_wide_sum(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    """A rescale that is repeated cannot be fused, and an i48 cannot be stored."""
+    source = writer(operand, uses, "rescale")
+    if not source or source.inputs[0].dtype is not I48 or is_view(op) or is_copy(op):
+        return False
+    is_late = writer(source.inputs[0], uses, *_FUSING_LATE)
+    return bool(is_late) and len(_reads(source.outputs[0], uses)) > 1
 
 
 def _reads(tensor: Tensor, uses: Uses) -> list[Operator]:
