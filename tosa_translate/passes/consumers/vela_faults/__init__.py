@@ -82,7 +82,7 @@ FAULTS = [
           "it copies a part of each row of i32", operand=moves.copies_long_rows),
     Fault("output_transposed", ALL, "5.0.0", "transpose",
           "it drops the reshape that gives an output", operand=moves.transposes_an_output),
-    Fault("output_merged", ALL, "4.4.1", "transpose",
+    Fault("output_merged", ALL, "4.4.1", "transpose matmul argmax reduce_sum reduce_max reduce_min",
           "it merges this with the transpose before it, which gives an output",
           operand=moves.transposes_again),
     Fault("stored_shape", ALL, "4.4.1", "select reduce_min",

@@ -62,8 +62,10 @@ def transposes_an_output(op: Operator, operand: Tensor, uses: Uses) -> bool:
 
 
 def transposes_again(op: Operator, operand: Tensor, uses: Uses) -> bool:
-    is_wanted = any(is_output(alias, uses) for alias in aliases(operand, uses))
-    return is_wanted and not is_view(op) and bool(writer(operand, uses, "transpose"))
+    """Vela also starts some reductions and products with a transpose."""
+    if is_view(op) or not writer(operand, uses, "transpose"):
+        return False
+    return any(is_output(alias, uses) for alias in aliases(operand, uses))
 
 
 def is_stored_otherwise(op: Operator, operand: Tensor, uses: Uses) -> bool:
