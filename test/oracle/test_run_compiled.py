@@ -4,17 +4,18 @@ import io
 import json
 import random
 import struct
+import sys
 from functools import cache
 from pathlib import Path
 
 import needs
 import numpy as np
 import pytest
+import tools
 import vela
 from fuzzing import mutate_bytes
 from npu_graphs import weighted
 from running import ACCUMULATOR, tosa_run
-from tools import ROOT
 
 from tosa_translate import Builder, Runner, TranslationError, run, translate
 from tosa_translate.ethos_u import commands
@@ -22,7 +23,7 @@ from tosa_translate.ethos_u.stream import read_header
 
 pytestmark = needs.vela
 
-DIGITS = ROOT / "examples" / "digits"
+DIGITS = tools.ROOT / "examples" / "digits"
 FORMATS = {".tflite": (), ".npz": vela.RAW.split()}
 each_format = pytest.mark.parametrize("suffix", FORMATS)
 each_npu = pytest.mark.parametrize("name", ["ethos-u55", "ethos-u85"])
@@ -188,6 +189,15 @@ def test_damaged_weights_end_no_process(name):
         4,
         8,
     )
+
+
+def test_without_vela_the_extra_is_named():
+    Path("m.tflite").write_bytes(convolution("ethos-u55", ".tflite"))
+    program = (
+        "import sys; sys.modules['ethosu'] = None; import tosa_translate.cli.run as r; r.run()"
+    )
+    done = tools.run(sys.executable, "-c", program, "m.tflite", "--random", check=False)
+    assert (done.returncode, b"the extra [ethos-u]" in done.stderr) == (2, True)
 
 
 @each_npu
