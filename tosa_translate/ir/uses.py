@@ -118,3 +118,10 @@ class Uses:
                 users.pop(user, None)
                 if not users:
                     del self.users[tensor]
+
+    def operators_using(self, tensor: Tensor) -> list[Operator]:
+        return [user for user in self.users.get(tensor, ()) if isinstance(user, Operator)]
+
+    def is_output(self, tensor: Tensor) -> bool:
+        """Of the graph, or of a region."""
+        return any(isinstance(user, Block) for user in self.users.get(tensor, ()))

@@ -59,11 +59,10 @@ class Rewriter:
         return op if op and (not kinds or op.kind in kinds) else None
 
     def users(self, tensor: Tensor) -> list[Operator]:
-        return [user for user in self.uses.users.get(tensor, ()) if isinstance(user, Operator)]
+        return self.uses.operators_using(tensor)
 
     def is_output(self, tensor: Tensor) -> bool:
-        """Of the graph, or of a region."""
-        return any(isinstance(user, Block) for user in self.uses.users.get(tensor, ()))
+        return self.uses.is_output(tensor)
 
     def sole_user(self, tensor: Tensor, *kinds: str) -> Operator | None:
         """Its only user, if it is no output and that is of one of `kinds`, or none are given."""

@@ -54,6 +54,14 @@ class Data:
     def read(self) -> bytes:
         return b"".join(self.chunks())
 
+    def digest(self) -> bytes:
+        import hashlib  # which a plain translation does not need
+
+        state = hashlib.sha256()
+        for chunk in self.chunks():
+            state.update(chunk)
+        return state.digest()
+
     def pieces(self, size: int = CHUNK) -> Iterator[Buffer]:
         """The same bytes in pieces of exactly `size`, but for the last."""
         held = bytearray()

@@ -6,7 +6,6 @@ variable depends on the last write to it, and a `custom` on the `custom` before 
 
 from __future__ import annotations
 
-import hashlib
 from collections import Counter
 from collections.abc import Hashable, Mapping
 
@@ -46,11 +45,7 @@ def computing(block: Block) -> list[Operator]:
 def _content(tensor: Tensor) -> Hashable:
     if tensor.data is None:
         return tensor.type
-    digest = hashlib.sha256()
-    for data in filter(None, (tensor.data, tensor.scale_data)):
-        for chunk in data.chunks():
-            digest.update(chunk)
-    return tensor.type, digest.digest()
+    return tensor.type, tensor.data.digest(), tensor.scale_data and tensor.scale_data.digest()
 
 
 def _with_open_regions(graph: Graph) -> Graph:

@@ -68,9 +68,8 @@ def fit(job: Translation) -> None:
         rewrites = consumer.rewrites()
         for table in rewrites.faster if job.options.optimize else ():
             rewriter.apply(table)
-        steps = [*rewrites.first]
-        steps += partial(_mend, consumer, rewrites), *rewrites.last
-        for rewrite in steps:
+        mend: Callable[[Rewriter], None] = partial(_mend, consumer, rewrites)
+        for rewrite in (*rewrites.first, mend, *rewrites.last):
             rewriter.commit()
             rewrite(rewriter)
 
@@ -90,16 +89,16 @@ def _mend(consumer: Consumer, rewrites: Rewrites, rewriter: Rewriter) -> None:
         return rows
 
     is_refused = partial(consumer.refusal, uses=uses)
-    replacing: _Rows = [
+    needed: _Rows = [
         (_where(is_refused, pattern), [kind])
         for kind, patterns in rewrites.needed.items()
         for pattern in patterns
     ]
-    replacing += avoiding(fault for fault in consumer.faults if fault.operator)
-    separating = avoiding(fault for fault in consumer.faults if fault.is_between_operators)
+    replacing = pattern_table(needed + avoiding(f for f in consumer.faults if f.operator))
+    separating = pattern_table(avoiding(f for f in consumer.faults if f.is_between_operators))
     while (
-        rewriter.apply(pattern_table(replacing))
-        or rewriter.apply(pattern_table(separating))
+        rewriter.apply(replacing)
+        or rewriter.apply(separating)
         or rewriter.apply(pattern_table(avoiding(f for f in consumer.faults if f.among)))
     ):
         rewriter.commit()

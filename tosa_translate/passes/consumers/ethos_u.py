@@ -23,6 +23,7 @@ from .ethos_u_limits import (
     MOST_STRIDE,
     UPSCALINGS,
     fits_kernel,
+    is_large_padded_average,
     kernel_of,
 )
 from .remedies import static_shapes
@@ -154,7 +155,7 @@ def _small_stride(op: Operator, uses: Uses) -> Refusal | None:
 
 
 def _small_average(op: Operator, uses: Uses) -> Refusal | None:
-    if any(op.attributes["pad"]) and max(op.attributes["kernel"]) > MOST_PADDED_AVERAGE:
+    if is_large_padded_average(op):
         return Refusal(f"with padding it takes kernels up to {MOST_PADDED_AVERAGE}")
     return None
 

@@ -27,6 +27,10 @@ def fits_kernel(kernel: Sequence[int], limits: tuple[int, int]) -> bool:
     return kernel[0] <= limits[0] and kernel[0] * kernel[1] <= limits[1]
 
 
+def is_large_padded_average(op: Operator) -> bool:
+    return any(op.attributes["pad"]) and max(op.attributes["kernel"]) > MOST_PADDED_AVERAGE
+
+
 def kernel_of(convolution: Operator) -> Shape:
     """Its height and width."""
     shape = convolution.inputs[1].shape or ()
@@ -43,11 +47,16 @@ def is_copyable(type: TensorType) -> bool:
     return type.dtype is not I32 or 2 * (type.shape or (1,))[-1] <= MOST_AXIS
 
 
+def keeps_order(shape: Shape, perms: Sequence[int]) -> bool:
+    """Whether a transpose moves only axes of size 1."""
+    moved = [axis for axis in perms if shape[axis] > 1]
+    return moved == sorted(moved)
+
+
 def is_transposable(type: TensorType, perms: Sequence[int]) -> bool:
     """On the U55, which swaps two axes at a time. Vela merges the other axes for that."""
     shape = type.shape or ()
-    moved = [axis for axis in perms if shape[axis] > 1]
-    if moved == sorted(moved):
+    if keeps_order(shape, perms):
         return True
     rank = len(shape if len(shape) > 4 else without_leading_ones(shape))
     longest = sorted(shape, reverse=True)[: max(rank - 2, 1)]

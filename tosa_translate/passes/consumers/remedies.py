@@ -45,7 +45,7 @@ class Cuts:
         return tensor.name in self.plain_names and tensor.dtype not in (BOOL, I48, SHAPE)
 
     def _is_used(self, tensor: Tensor) -> bool:
-        return any(isinstance(user, Operator) for user in self.uses.users.get(tensor, ()))
+        return bool(self.uses.operators_using(tensor))
 
     def _ends_before(self, op: Operator) -> list[Tensor]:
         """The nearest named tensors that it needs, but for constants and the graph's inputs."""

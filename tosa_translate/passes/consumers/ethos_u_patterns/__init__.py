@@ -165,10 +165,11 @@ def _make_legal(rewriter: Rewriter) -> None:
 
 
 def for_u55(consumer: Consumer) -> Rewrites:
+    faults = pattern_table((f.operator, f.kinds.split()) for f in consumer.faults if f.operator)
+
     def is_refused(op: Operator, rewriter: Rewriter) -> bool:
-        uses = rewriter.uses
-        faults = (f.operator for f in consumer.faults if f.operator and op.kind in f.kinds.split())
-        return bool(consumer.refusal(op, uses)) or any(is_in(op, uses) for is_in in faults)
+        uses, finders = rewriter.uses, faults.get(op.kind, ())
+        return bool(consumer.refusal(op, uses)) or any(is_in(op, uses) for is_in in finders)
 
     def has_refused(operators: list[Operator], x: Tensor, rewriter: Rewriter) -> bool:
         return any(is_refused(op, rewriter) for op in operators)

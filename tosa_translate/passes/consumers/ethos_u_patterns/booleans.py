@@ -6,7 +6,7 @@ from ....ir.dtypes import BOOL, I8, I16, I32
 from ....ir.graph import Operator, Tensor
 from ...rewriter import Rewriter
 from ..value_ranges import value_range
-from .building import binary, cast, narrowed
+from .building import binary, cast, clipped, narrowed
 
 _INTEGERS = (I8, I16, I32)
 
@@ -65,7 +65,7 @@ def _with_masks(op: Operator, operands: list[Tensor], rewriter: Rewriter) -> Ten
     if kind == "equal":
         return binary("sub", 1, _magnitude(_sign(difference, rewriter), rewriter), rewriter)
     if kind == "greater":
-        return binary("minimum", binary("maximum", difference, 0, rewriter), 1, rewriter)
+        return clipped(difference, 0, 1, rewriter)
     return binary("add", binary("arithmetic_right_shift", difference, 31, rewriter), 1, rewriter)
 
 
@@ -74,7 +74,7 @@ def _magnitude(x: Tensor, rewriter: Rewriter) -> Tensor:
 
 
 def _sign(x: Tensor, rewriter: Rewriter) -> Tensor:
-    return binary("minimum", binary("maximum", x, -1, rewriter), 1, rewriter)
+    return clipped(x, -1, 1, rewriter)
 
 
 def _difference(a: Tensor, b: Tensor, rewriter: Rewriter) -> Tensor:

@@ -41,6 +41,11 @@ def binary(kind: str, a: Tensor | int, b: Tensor | int, rewriter: Rewriter) -> T
     return rewriter.create(kind, operands, I32, **attributes)
 
 
+def clipped(tensor: Tensor, low: int, high: int, rewriter: Rewriter) -> Tensor:
+    """Of an i32, which `clamp` does not take."""
+    return binary("minimum", binary("maximum", tensor, low, rewriter), high, rewriter)
+
+
 def rescale(
     tensor: Tensor,
     dtype: DType,
@@ -62,7 +67,7 @@ def narrowed(tensor: Tensor, dtype: DType, rewriter: Rewriter, zero_point: int =
         return tensor
     limit = 1 << I16.bits  # a rescale is not defined for every i32
     if not lies_within(value_range(tensor, rewriter.uses), (-limit << 12, limit << 12)):
-        tensor = binary("minimum", binary("maximum", tensor, -limit, rewriter), limit, rewriter)
+        tensor = clipped(tensor, -limit, limit, rewriter)
     return rescale(tensor, dtype, Scaling(output_zp=zero_point), rewriter)
 
 

@@ -10,7 +10,7 @@ from ....ir.dtypes import I8, I16, I32
 from ....ir.graph import Operator, Tensor, numbers
 from ....ir.packing import Array
 from ...rewriter import Rewriter
-from .building import binary, cast, narrowed, rescale, sizes, split
+from .building import binary, cast, clipped, narrowed, rescale, sizes, split
 from .values import Scaling, constant_value
 
 _MOST_SUMMED = 1 << 14
@@ -95,7 +95,7 @@ class _Digits:
 
 def _bounded(digit: Tensor, rewriter: Rewriter) -> Tensor:
     """The same values, in a form from which it follows that a product does not overflow."""
-    return binary("minimum", binary("maximum", digit, -0xFFFF, rewriter), 0xFFFF, rewriter)
+    return clipped(digit, -0xFFFF, 0xFFFF, rewriter)
 
 
 def multiply_by_bytes(op: Operator, rewriter: Rewriter) -> None:

@@ -10,7 +10,13 @@ import numpy as np
 from ....ir.dtypes import I8, I16, I32
 from ....ir.graph import Operator
 from ...rewriter import Rewriter
-from ..ethos_u_limits import MOST_KERNEL, MOST_PADDED_AVERAGE, MOST_POOL, MOST_STRIDE, fits_kernel
+from ..ethos_u_limits import (
+    MOST_KERNEL,
+    MOST_POOL,
+    MOST_STRIDE,
+    fits_kernel,
+    is_large_padded_average,
+)
 from .building import Epilogue, binary, reapply, rescale, sizes, take, window_sums
 from .values import Scaling, scaling_of, uniform_value
 
@@ -59,8 +65,7 @@ def average_as_sums(op: Operator, rewriter: Rewriter) -> None:
         *(op.attributes[n] for n in ("kernel", "stride", "pad")),
     )
     input_zp, output_zp = (uniform_value(tensor, rewriter) for tensor in op.inputs[1:])
-    is_large = any(padding) and max(kernel) > MOST_PADDED_AVERAGE
-    is_large = is_large or not fits_kernel(kernel, MOST_POOL)
+    is_large = is_large_padded_average(op) or not fits_kernel(kernel, MOST_POOL)
     overflows = math.prod(kernel) << x.dtype.bits > 1 << 30
     if not is_large or overflows or input_zp is None or output_zp is None:
         return

@@ -9,7 +9,7 @@ from ....ir.dtypes import I8, I16, I32, DType
 from ....ir.graph import Operator, Tensor
 from ...rewriter import Rewriter
 from ..value_ranges import value_range
-from .building import binary, cast, rescale, split
+from .building import binary, cast, clipped, rescale, split
 from .values import Scaling, constant_value, uniform_value
 
 _LEFT = "logical_left_shift"
@@ -26,7 +26,7 @@ def shift_by_rounding(op: Operator, rewriter: Rewriter) -> None:
     """
     x, amount = op.inputs
     low, _ = value_range(x, rewriter.uses)
-    negative = binary("minimum", binary("maximum", x, -1, rewriter), 0, rewriter)
+    negative = clipped(x, -1, 0, rewriter)
     if uniform_value(amount, rewriter) == 31 and x.type == op.outputs[0].type:
         rewriter.replace(op, negative)
         return
@@ -34,7 +34,7 @@ def shift_by_rounding(op: Operator, rewriter: Rewriter) -> None:
         shifts = rewriter.array(I32, amounts.clip(0, 1))
         half = rewriter.array(I32, amounts.clip(0, 1) << (amounts - 1).clip(0, 30))
     else:
-        shifts = binary("minimum", binary("maximum", amount, 0, rewriter), 1, rewriter)
+        shifts = clipped(amount, 0, 1, rewriter)
         less_one = binary("minimum", binary("sub", amount, shifts, rewriter), 30, rewriter)
         half = binary(_LEFT, shifts, less_one, rewriter)
     if low - value_range(half, rewriter.uses)[1] >= I32.range[0]:

@@ -6,7 +6,7 @@ from ....ir.dtypes import BOOL, I16, I32, I48
 from ....ir.graph import Operator, Tensor, numbers
 from ....ir.uses import Uses
 from ..value_ranges import may_saturate
-from .neighbours import aliases, is_output, main_writer, readers, sole_reader, writer
+from .neighbours import aliases, fused_writer, readers, sole_reader, writer
 from .operators import has_multiplier, may_wrap
 from .rescales import is_fused, scale_of
 
@@ -78,7 +78,7 @@ def follows_argmax(op: Operator, operand: Tensor, uses: Uses) -> bool:
 
 
 def follows_a_transpose(op: Operator, operand: Tensor, uses: Uses) -> bool:
-    source = main_writer(operand, uses) if sole_reader(operand, uses) else None
+    source = fused_writer(operand, uses)
     return source is not None and (source.kind == "transpose" or has_multiplier(source))
 
 
@@ -98,13 +98,13 @@ def follows_rescale(op: Operator, operand: Tensor, uses: Uses) -> bool:
 
 
 def follows_matmul(op: Operator, operand: Tensor, uses: Uses) -> bool:
-    source = main_writer(operand, uses) if sole_reader(operand, uses) else None
+    source = fused_writer(operand, uses)
     return source is not None and source.kind == "matmul"
 
 
 def shares_room_with_a_table(op: Operator, operand: Tensor, uses: Uses) -> bool:
     """The U85 runs a chain of elementwise operators at once. An i16 table fills all its room."""
-    source = main_writer(operand, uses) if sole_reader(operand, uses) else None
+    source = fused_writer(operand, uses)
     chain = [source] if source and source.kind not in ("rescale", "clamp", "table") else []
     for _ in range(_LONGEST_CHAIN):
         links = [link for link in chain if link.kind.traits.elementwise]
@@ -128,5 +128,5 @@ def has_unequal_factors(op: Operator, operand: Tensor, uses: Uses) -> bool:
 
 def is_bool_used_inside(tensor: Tensor, uses: Uses) -> bool:
     """Of an output."""
-    is_shared = readers(tensor, uses) or sum(is_output(t, uses) for t in aliases(tensor, uses)) > 1
+    is_shared = readers(tensor, uses) or sum(uses.is_output(t) for t in aliases(tensor, uses)) > 1
     return tensor.dtype is BOOL and bool(is_shared)

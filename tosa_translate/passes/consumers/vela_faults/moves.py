@@ -18,17 +18,17 @@ from ..ethos_u_limits import (
 )
 from .neighbours import (
     aliases,
+    fused_writer,
     has_other_shapes,
+    has_output_alias,
     is_copy,
     is_join,
-    is_output,
     is_sliced,
     is_view,
     main_writer,
     root,
     sizes,
     sole_reader,
-    users,
     views_of,
     writer,
 )
@@ -47,7 +47,7 @@ def reshapes_an_end(op: Operator, operand: Tensor, uses: Uses) -> bool:
     if not _is_reshaped_by(op, operand):
         return False
     others = set(aliases(operand, uses)) - set(views_of(op.outputs[0], uses))
-    return not writer(operand, uses) or any(is_output(alias, uses) for alias in others)
+    return not writer(operand, uses) or any(uses.is_output(alias) for alias in others)
 
 
 def copies_long_rows(op: Operator, operand: Tensor, uses: Uses) -> bool:
@@ -58,14 +58,14 @@ def copies_long_rows(op: Operator, operand: Tensor, uses: Uses) -> bool:
 
 def transposes_an_output(op: Operator, operand: Tensor, uses: Uses) -> bool:
     is_reshaped = root(operand, uses) is not operand and not is_view(op)
-    return is_reshaped and any(is_output(alias, uses) for alias in aliases(operand, uses))
+    return is_reshaped and has_output_alias(operand, uses)
 
 
 def transposes_again(op: Operator, operand: Tensor, uses: Uses) -> bool:
     """Vela also starts some reductions and products with a transpose."""
     if is_view(op) or not writer(operand, uses, "transpose"):
         return False
-    return any(is_output(alias, uses) for alias in aliases(operand, uses))
+    return has_output_alias(operand, uses)
 
 
 def is_stored_otherwise(op: Operator, operand: Tensor, uses: Uses) -> bool:
@@ -149,7 +149,7 @@ def _is_along_channels(reduction: Operator) -> bool:
 
 
 def is_split_before_join(op: Operator, operand: Tensor, uses: Uses) -> bool:
-    source = main_writer(operand, uses) if is_join(op) and sole_reader(operand, uses) else None
+    source = fused_writer(operand, uses) if is_join(op) else None
     if not source or source.kind.traits.constant:
         return False
     if source.kind == "transpose":
@@ -161,7 +161,7 @@ def is_split_before_join(op: Operator, operand: Tensor, uses: Uses) -> bool:
 
 def is_split_before_transpose(op: Operator, operand: Tensor, uses: Uses) -> bool:
     """The U85 transposes a result as it writes it. A sum may need that too."""
-    source = main_writer(operand, uses) if sole_reader(operand, uses) else None
+    source = fused_writer(operand, uses)
     if is_view(op) or not (source and "dilation" in source.attributes):
         return False
     return bool(max(source.attributes["dilation"]) > MOST_DILATION)
@@ -169,7 +169,7 @@ def is_split_before_transpose(op: Operator, operand: Tensor, uses: Uses) -> bool
 
 def joins_a_long_resize(op: Operator, operand: Tensor, uses: Uses) -> bool:
     """The U55 doubles an image at a time."""
-    source = main_writer(operand, uses) if is_join(op) and sole_reader(operand, uses) else None
+    source = fused_writer(operand, uses) if is_join(op) else None
     if not source or source.kind != "resize":
         return False
     return source.outputs[0].type.size > 4 * source.inputs[0].type.size
@@ -177,7 +177,7 @@ def joins_a_long_resize(op: Operator, operand: Tensor, uses: Uses) -> bool:
 
 def joins_a_chain(op: Operator, operand: Tensor, uses: Uses) -> bool:
     """The U85 passes a result straight on to an elementwise operator, which takes its shape."""
-    source = main_writer(operand, uses) if is_join(op) and sole_reader(operand, uses) else None
+    source = fused_writer(operand, uses) if is_join(op) else None
     if not source or source.kind not in ("abs", "clz", "bitwise_not", "logical_not"):
         return False
     return bool(writer(source.inputs[0], uses))
@@ -221,7 +221,7 @@ def _reads(tensor: Tensor, uses: Uses) -> list[Operator]:
     """An operator for each operand that is the tensor, a view, a slice or a rescale of it."""
     tensors, found = [tensor], []
     for each in tensors:
-        for user in dict.fromkeys(users(each, uses)):
+        for user in uses.operators_using(each):
             if is_view(user) or user.kind == "slice" or user is sole_reader(each, uses, "rescale"):
                 tensors.append(user.outputs[0])
             else:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
-from ....ir.graph import Block, Operator, Shape, Tensor
+from ....ir.graph import Operator, Shape, Tensor
 from ....ir.uses import Uses
+from ..ethos_u_limits import keeps_order
 
 
 def sizes(tensor: Tensor) -> Shape:
@@ -16,8 +15,7 @@ def sizes(tensor: Tensor) -> Shape:
 def is_view(op: Operator) -> bool:
     """It leaves the elements in their order."""
     if op.kind == "transpose":
-        moved = [axis for axis in op.attributes["perms"] if sizes(op.inputs[0])[axis] > 1]
-        return moved == sorted(moved)
+        return keeps_order(sizes(op.inputs[0]), op.attributes["perms"])
     return op.kind in ("reshape", "identity")
 
 
@@ -55,10 +53,6 @@ def is_sliced(tensor: Tensor, uses: Uses) -> bool:
     return op is not None and op.kind == "slice"
 
 
-def users(tensor: Tensor, uses: Uses) -> Iterator[Operator]:
-    return (user for user in uses.users.get(tensor, ()) if isinstance(user, Operator))
-
-
 def aliases(tensor: Tensor, uses: Uses) -> list[Tensor]:
     """All that Vela merges with it, itself included."""
     return views_of(root(tensor, uses), uses)
@@ -68,23 +62,23 @@ def views_of(tensor: Tensor, uses: Uses) -> list[Tensor]:
     """Itself too."""
     found = [tensor]
     for alias in found:
-        found += [user.outputs[0] for user in users(alias, uses) if is_view(user)]
+        found += [user.outputs[0] for user in uses.operators_using(alias) if is_view(user)]
     return found
 
 
 def readers(tensor: Tensor, uses: Uses) -> list[Operator]:
-    found = (user for alias in aliases(tensor, uses) for user in users(alias, uses))
+    found = (user for alias in aliases(tensor, uses) for user in uses.operators_using(alias))
     return [user for user in found if not is_view(user)]
 
 
-def is_output(tensor: Tensor, uses: Uses) -> bool:
-    return any(isinstance(user, Block) for user in uses.users.get(tensor, ()))
+def has_output_alias(tensor: Tensor, uses: Uses) -> bool:
+    return any(map(uses.is_output, aliases(tensor, uses)))
 
 
 def sole_reader(tensor: Tensor, uses: Uses, *kinds: str) -> Operator | None:
     """The one operator that reads a tensor which is no output, so that Vela may fuse the two."""
     found = readers(tensor, uses)
-    if len(set(found)) != 1 or any(is_output(alias, uses) for alias in aliases(tensor, uses)):
+    if len(set(found)) != 1 or has_output_alias(tensor, uses):
         return None
     return found[0] if not kinds or found[0].kind in kinds else None
 
@@ -95,6 +89,11 @@ def main_writer(tensor: Tensor, uses: Uses) -> Operator | None:
     while source and source.kind in _EPILOGUE and sole_reader(source.inputs[0], uses):
         source = writer(source.inputs[0], uses)
     return source
+
+
+def fused_writer(tensor: Tensor, uses: Uses) -> Operator | None:
+    """Its main writer, if it has one reader, which Vela may then join with that."""
+    return main_writer(tensor, uses) if sole_reader(tensor, uses) else None
 
 
 def has_other_shapes(tensor: Tensor, uses: Uses) -> bool:

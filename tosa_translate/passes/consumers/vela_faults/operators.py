@@ -12,16 +12,16 @@ from ..ethos_u_limits import (
     BIAS_BITS,
     MOST_AXIS,
     MOST_DILATION,
-    MOST_PADDED_AVERAGE,
     MOST_PADDING,
     MOST_STRIDE,
     around_axis,
     is_copyable,
+    is_large_padded_average,
     is_transposable,
     kernel_of,
 )
 from ..value_ranges import lies_within, product_range, value_range
-from .neighbours import is_output, is_view, root, sizes
+from .neighbours import is_view, root, sizes
 
 _CHANNELS_IN_A_BLOCK = 16
 
@@ -55,7 +55,7 @@ def may_wrap(op: Operator, uses: Uses) -> bool:
 
 def has_long_padding(op: Operator, uses: Uses) -> bool:
     if op.kind == "transpose_conv2d":
-        kernel = sizes(op.inputs[1])[1:3]
+        kernel = kernel_of(op)
         padding = [kernel[i // 2] - 1 + n for i, n in enumerate(op.attributes["out_pad"])]
     else:
         padding = op.attributes["pad"][-4:]
@@ -111,7 +111,7 @@ def lacks_a_phase(op: Operator, uses: Uses) -> bool:
 
 
 def is_split_average(op: Operator, uses: Uses) -> bool:
-    return any(op.attributes["pad"]) and max(op.attributes["kernel"]) > MOST_PADDED_AVERAGE
+    return is_large_padded_average(op)
 
 
 def is_split_by_stride(op: Operator, uses: Uses) -> bool:
@@ -152,7 +152,7 @@ def shares_memory_with_regions(op: Operator, uses: Uses) -> bool:
 
     def writes_only_an_output(inner: Operator) -> bool:
         is_one_operation = inner.kind.traits.elementwise and inner.kind != "select"
-        return is_one_operation and is_output(inner.outputs[0], uses)
+        return is_one_operation and uses.is_output(inner.outputs[0])
 
     is_masked = op.kind == "cond_if" and any(tensor.dtype is BOOL for tensor in op.outputs)
     if is_masked or computing(uses.block_of[op]) != [op]:

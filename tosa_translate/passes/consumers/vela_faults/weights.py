@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from fractions import Fraction
@@ -34,10 +33,8 @@ def with_borrowed_bias(uses: Uses) -> list[Operator]:
         return op.inputs[1].type.size, scale
 
     def content(op: Operator) -> Hashable:
-        digest, data = hashlib.sha256(), root(op.inputs[1], uses).data
-        for chunk in data.chunks() if data else ():
-            digest.update(chunk)
-        return digest.digest()
+        data = root(op.inputs[1], uses).data
+        return data and data.digest()
 
     def records(op: Operator) -> tuple[tuple[int, ...], tuple[int, ...]]:
         bias = operand(op, 2)

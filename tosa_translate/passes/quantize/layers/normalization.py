@@ -27,8 +27,8 @@ _FRACTIONS = 64
 """Of an input's step, in which its mean is computed."""
 _POINT = 24
 """Bits behind the point of an inverted mantissa."""
-_MOST_SHIFT = 31
-"""Of a `mul`. An Ethos-U takes a dozen operations to round a longer one as TOSA says."""
+_CHEAP_SHIFT = 31
+"""The longest of a `mul` that an Ethos-U rounds as TOSA says, without a dozen more operations."""
 _MASKED = -1e4
 """A row whose greatest logit is this low has been masked as a whole."""
 
@@ -239,15 +239,15 @@ def _divide(
     scale = max(to.scale, 4 * rows.factor / SAFE_I32)
     factor = rows.factor * x.scale / scale / (total.scale * 2 ** (31 - root)) ** (1 / root)
     shift = min(math.floor(math.log2((_ONE - 1) / factor)), 62)
-    fine_factor = emit.scalar(round(factor * 2 ** (shift + _MOST_SHIFT - _POINT)), inverse)
-    multiplier = emit.multiply(inverse, fine_factor, _MOST_SHIFT)
+    fine_factor = emit.scalar(round(factor * 2 ** (shift + _CHEAP_SHIFT - _POINT)), inverse)
+    multiplier = emit.multiply(inverse, fine_factor, _CHEAP_SHIFT)
     multiplier = emit.create("logical_left_shift", [multiplier, exponent])
     quotient = emit.multiply(
-        x.tensor, emit.reshape(multiplier, rows.shape), min(shift, _MOST_SHIFT)
+        x.tensor, emit.reshape(multiplier, rows.shape), min(shift, _CHEAP_SHIFT)
     )
-    scale /= 2 ** max(shift - _MOST_SHIFT, 0)
+    scale /= 2 ** max(shift - _CHEAP_SHIFT, 0)
     bound = 2 * rows.factor / scale + 1
-    if shift >= _MOST_SHIFT:
+    if shift >= _CHEAP_SHIFT:
         bound = min(bound, x.bound + 1)
     return emit.narrow(Accumulator(quotient, scale, bound), to)
 
