@@ -53,7 +53,6 @@ def test_random_operators(seed):
 
 @pytest.mark.parametrize("configuration", vela.CONFIGURATIONS)
 def test_every_size_and_memory_mode(configuration):
-    """Its weights are too many to stay in the fast memory, and its images to stay whole."""
     b, rng = Builder(), np.random.default_rng(0)
     x = b.input("i8", (1, 48, 40, 3))
     for channels, stride in (24, 1), (40, 2), (130, 2):

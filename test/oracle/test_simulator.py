@@ -38,7 +38,9 @@ def test_operators(operators, dtype, tmp_path):
     ids=lambda path: path.stem,
 )
 def test_models(path):
-    assert outcomes(path, EACH_NPU)[1] == [npu.RIGHT] * 3
+    lacks_kernels = path.stem in ("coral_mobilenet_v1_uint8", "autoencoder")
+    runtime = "LiteRT" if lacks_kernels else "TFLite Micro"
+    assert outcomes(path, EACH_NPU) == (runtime, [npu.RIGHT] * 3)
 
 
 @needs.shared

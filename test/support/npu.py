@@ -21,15 +21,24 @@ def fault(file, configuration, samples, expected, state=None):
     compiled = vela.compile(file, *configuration.split())
     if not compiled.wholly_on_npu:
         return f"Vela fails: {compiled.message}"
+    return difference(compiled.file, samples, expected, _as_declared, state)
+
+
+def _as_declared(outputs, wanted):
+    """Vela gives a scalar the shape 1."""
+    return ([np.atleast_1d(array) for array in side] for side in (outputs, wanted))
+
+
+def difference(file, samples, expected, comparable, state=None):
+    """Runs Vela's file. `comparable` prepares a sample's outputs and those that it should have."""
     try:
-        runner = Runner(compiled.file, scales=state, max_iterations=10_000)
+        runner = Runner(file, scales=state, max_iterations=10_000)
         results = [runner.run(*sample) for sample in samples]
     except TranslationError as error:
         return f"{STOPS}: {error.diagnostics[0].message}"
     for outputs, wanted in zip(results, expected, strict=True):
-        scalars = [np.atleast_1d(array) for array in wanted]  # as Vela declares them
-        if difference := comparing.difference([np.atleast_1d(a) for a in outputs], scalars):
-            return difference
+        if found := comparing.difference(*comparable(outputs, wanted)):
+            return found
     return None
 
 

@@ -3,12 +3,9 @@
 import tempfile
 from pathlib import Path
 
-import comparing
 import npu
 import tflite_kernels
 import vela
-
-from tosa_translate import Runner, TranslationError
 
 ON_CPU = "not wholly on the NPU"
 
@@ -27,15 +24,10 @@ def outcomes(path, configurations, count=2):
 def _outcome(compiled, samples, expected):
     if not compiled.wholly_on_npu:
         return ON_CPU
-    try:
-        runner = Runner(compiled.file)
-        results = [runner.run(*sample) for sample in samples]
-    except TranslationError as error:
-        return f"{npu.STOPS}: {error.diagnostics[0].message}"
-    for outputs, wanted in zip(results, expected, strict=True):
+    is_raw = compiled.file.startswith(b"PK")  # it has no ranks and no signs
+
+    def comparable(outputs, wanted):
         pairs = zip(outputs, wanted, strict=True)
-        is_raw = compiled.file.startswith(b"PK")  # it has no ranks and no signs
-        alike = [got.view(w.dtype).reshape(w.shape) if is_raw else got for got, w in pairs]
-        if difference := comparing.difference(alike, wanted):
-            return difference
-    return npu.RIGHT
+        return [got.view(w.dtype).reshape(w.shape) if is_raw else got for got, w in pairs], wanted
+
+    return npu.difference(compiled.file, samples, expected, comparable) or npu.RIGHT

@@ -42,6 +42,13 @@ def test_nothing_is_rewritten_without_need(name):
     assert translate(plain, consumer="ethos-u55") != translate(plain)
 
 
+def test_a_conv3d_is_not_rewritten_without_need():
+    b, weight = Builder(), np.ones((4, 2, 2, 2, 3), np.int8)
+    plain = load(b.build(b.conv3d(b.input("i8", (1, 3, 4, 4, 3)), weight)), optimize=True)
+    assert translate(plain, consumer="ethos-u85") == translate(plain)
+    assert translate(plain, consumer="ethos-u55") != translate(plain)
+
+
 def test_a_resize_that_vela_gets_wrong_is_rewritten():
     b = Builder()
     resized = b.resize(b.input("i8", (1, 4, 4, 2)), (4, 2, 8, 2), offset=(-1, -3), border=(1, 3))
