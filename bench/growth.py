@@ -19,6 +19,22 @@ WRITE = f"{PYTHON} {shlex.quote(str(Path(__file__).resolve().with_name('growth_i
 QUANTIZE = "--quantize int8 --calibration"
 TO = "-o out/m.tosa"
 
+
+def against(size, network, samples):
+    """The int8 form of a network against its float one, and each of the two runs alone."""
+    writers = [
+        f"{WRITE} {network} {{n}} f{{n}}.tosa",
+        f"{WRITE} {samples} 32 s.npz",
+        f"{TRANSLATE} f{{n}}.tosa {QUANTIZE} s.npz --min-snr -99 -o i{{n}}.tosa",
+    ]
+    jobs = {
+        "`tosa-run` of the float model": f"{RUN} f{{n}}.tosa s.npz",
+        "`tosa-run` of the int8 model": f"{RUN} i{{n}}.tosa s.npz",
+        "`--against`, of the two": f"{RUN} i{{n}}.tosa s.npz --against f{{n}}.tosa --atol 99",
+    }
+    return f"operators on {size}, 32 samples", 180, writers, jobs
+
+
 # What grows, its usual size, the commands that make the inputs, and the jobs. {n} is the size.
 GROUPS = (
     (
@@ -28,14 +44,14 @@ GROUPS = (
             f"{WRITE} residual {{n}} r{{n}}.mlir",
             f"{WRITE} narrow {{n}} n{{n}}.mlir",
             f"{WRITE} images 32 images.npz",
-            f"{TRANSLATE} r{{n}}.mlir {QUANTIZE} images.npz -o q{{n}}.tosa",
+            f"{TRANSLATE} r{{n}}.mlir {QUANTIZE} images.npz --min-snr -99 -o q{{n}}.tosa",
         ],
         {
             "plain": f"{TRANSLATE} r{{n}}.mlir {TO}",
             "`--outputs`": f"{TRANSLATE} r{{n}}.mlir --outputs TosaOutput_0 {TO}",
             "`--legalize`, of every operator": f"{TRANSLATE} n{{n}}.mlir --legalize {TO}",
             "`--fast-math`": f"{TRANSLATE} r{{n}}.mlir --fast-math {TO}",
-            "`--quantize int8`": f"{TRANSLATE} r{{n}}.mlir {QUANTIZE} images.npz {TO}",
+            "`--quantize int8`": f"{TRANSLATE} r{{n}}.mlir {QUANTIZE} images.npz --min-snr -99 {TO}",
             "`--consumer ethos-u55 --integer-io --optimize`": (
                 f"{TRANSLATE} q{{n}}.tosa --consumer ethos-u55 --integer-io --optimize {TO}"
             ),
@@ -47,6 +63,14 @@ GROUPS = (
                 f"{RUN} r{{n}}.mlir --random --fast-math --against r{{n}}.mlir --atol 2"
             ),
         },
+    ),
+    against("4x4x4", "deep", "tiny"),
+    against("64x64x4", "wide", "large"),
+    (
+        "alike variables",
+        400,
+        [f"{WRITE} variables {{n}} {name}{{n}}.tosa" for name in "ab"],
+        {"`--diff`": f"{TRANSLATE} --diff a{{n}}.tosa b{{n}}.tosa"},
     ),
     (
         "ONNX nodes",

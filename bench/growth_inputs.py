@@ -10,6 +10,8 @@ import numpy as np
 from inputs import heavy_graph
 from optimizer_inputs import residual_network
 
+from tosa_translate import Builder, save
+
 RANDOM = np.random.default_rng(0)
 
 
@@ -39,6 +41,33 @@ def onnx_network(path, count):
     onnx.save(onnx.parser.parse_model(text), path)
 
 
+def deep_network(side):
+    """Residual blocks of a convolution, a ReLU and a sum, on tensors of side x side x 4."""
+
+    def write(path, count):
+        b = Builder()
+        x = b.input("f32", (1, side, side, 4))
+        for _ in range(count // 3):
+            weights = np.float32(RANDOM.normal(0, 0.5 / count, (4, 3, 3, 4)))
+            y = b.conv2d(x, weights, np.zeros(4, np.float32), pad=(1, 1, 1, 1))
+            x = b.add(x, b.clamp(y, 0.0, 6.0))
+        save(b.build(x), path)
+
+    return write
+
+
+def alike_variables(path, count):
+    """Rings of four that hand their values on. Each file has them in another order."""
+    b, random = Builder(), np.random.default_rng(list(path.name.encode()))
+    x, names = b.input("f32", ()), [f"v{n}" for n in random.permutation(count)]
+    for name in sorted(names):
+        b.variable(name, 0.0)
+    old = {n: b.variable_read(names[n]) for n in random.permutation(count)}
+    for n in random.permutation(count):
+        b.variable_write(names[n], b.add(old[n - n % 4 + (n + 1) % 4], x))
+    save(b.build(x), path)
+
+
 def samples(*shape):
     return lambda path, count: np.savez(path, in0=np.float32(RANDOM.normal(size=(count, *shape))))
 
@@ -48,6 +77,11 @@ WRITERS = {
     "narrow": narrow_sums,
     "dense": dense_network,
     "onnx": onnx_network,
+    "deep": deep_network(4),
+    "wide": deep_network(64),
+    "variables": alike_variables,
+    "tiny": samples(1, 4, 4, 4),
+    "large": samples(1, 64, 64, 4),
     "images": samples(1, 2, 4, 4),
     "rows": samples(1, 1, 1000),
 }

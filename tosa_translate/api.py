@@ -5,16 +5,16 @@ from __future__ import annotations
 import os
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, overload
 
 from . import pipeline
 from .formats.in_memory import export_graph
 from .ir.graph import Graph
 from .options import Options
-from .support.diagnostics import Place, Report, TranslationError, brief, failure
-from .support.output import check_distinct
+from .support.diagnostics import Diagnostic, Place, Report, TranslationError, brief, failure
 from .support.progress import Progress
+from .support.protection import protecting_inputs
 from .support.source import Source
 
 if TYPE_CHECKING:
@@ -47,8 +47,8 @@ def open_model(source: Any) -> Source | Graph:
     )
 
 
-def warn(report: Report) -> None:
-    for diagnostic in report.diagnostics:
+def warn(diagnostics: Iterable[Diagnostic]) -> None:
+    for diagnostic in diagnostics:
         warnings.warn(str(diagnostic), stacklevel=3)
 
 
@@ -93,20 +93,16 @@ def translate(
         raise failure(Place("tosa-translate"), "desc.json needs an output file to describe")
     if scales is not None and output is None:
         raise failure(Place("tosa-translate"), "the scales need an output file to go with")
-    desc, scales, opened = os.fspath(desc or ""), os.fspath(scales or ""), open_model(source)
-    check_distinct(os.fspath(output or ""), desc, scales)
-    check_distinct(opened.name if isinstance(opened, Source) else None, desc, scales)
-    report, progress = Report(), Progress()
-    model = pipeline.load(
-        opened, pipeline.options_for(format, Options(**options)), report, progress
-    )
-    result = None
-    if output is None:
-        result = pipeline.written(model, format, report, progress)
-    else:
-        with pipeline.output_files(model, os.fspath(output), desc, scales) as out:
-            pipeline.write(model, format, out, report, progress)
-    warn(report)
+    report, progress, result = Report(), Progress(), None
+    with protecting_inputs():
+        model = pipeline.load(open_model(source), Options(**options), report, progress, into=format)
+        if output is None:
+            result = pipeline.written(model, format, report, progress)
+        else:
+            paths = (os.fspath(path or "") for path in (output, desc, scales))
+            with pipeline.output_files(model, *paths) as out:
+                pipeline.write(model, format, out, report, progress)
+    warn(report.diagnostics)
     return result
 
 
@@ -117,9 +113,9 @@ def load(source: Any, **options: Unpack[Keywords]) -> Graph:
     large file in place while its graph is in use. (`save` itself replaces the file, which is safe.)
     """
     report = Report()
-    graph = pipeline.load(open_model(source), Options(**options), report, Progress()).graph
-    warn(report)
-    return export_graph(graph)
+    model = pipeline.load(open_model(source), Options(**options), report, Progress(), into="graph")
+    warn(report.diagnostics)
+    return export_graph(model.graph)
 
 
 def save(

@@ -1,11 +1,12 @@
 """What a user can ask of a translation, the same from the command line and from Python."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 from .ir.dtypes import VERSIONS
 from .ir.targets import EXTENSIONS, LEVELS, PROFILES, Target, canonical
-from .support.diagnostics import Refusal
+from .support.diagnostics import Refusal, brief
 
 CONSUMERS = ("ethos-u55", "ethos-u65", "ethos-u85", "vulkan", "reference-model")
 QUANTIZATIONS = ("int8", "int16")
@@ -36,17 +37,26 @@ class Options(NamedTuple):
     calibration: Any = None
     integer_io: bool = False
     consumer: str | None = None
+    mean: float | Sequence[float] | None = None
+    std: float | Sequence[float] | None = None
+    min_snr: float | None = None
 
     def resolved(self) -> "Options":
         """With what each option implies, and with lists for words. Refuses what cannot be."""
         self.target()
         if self.calibration is not None and not self.quantize:
             raise Refusal("--calibration has no use without --quantize", "add --quantize int8")
+        if self.calibration is None and (self.mean is not None or self.std is not None):
+            raise Refusal("--mean and --std have no use without samples", "add --calibration")
+        if self.min_snr is not None and not self.quantize:
+            raise Refusal("--min-snr has no use without --quantize", "add --quantize int8")
+        if self.min_snr is not None and not _is_number(self.min_snr):
+            raise Refusal(f"--min-snr is a number of dB, not {brief(self.min_snr)}")
         fast_math = self.fast_math or bool(self.quantize)
         return self._replace(
             ignore_attributes=_words(self.ignore_attributes),
-            inputs=_words(self.inputs) if isinstance(self.inputs, str) else self.inputs,
-            outputs=_words(self.outputs) if isinstance(self.outputs, str) else self.outputs,
+            inputs=[self.inputs] if isinstance(self.inputs, str) else self.inputs,
+            outputs=[self.outputs] if isinstance(self.outputs, str) else self.outputs,
             consumer=self.consumer and canonical("consumer", self.consumer, CONSUMERS),
             quantize=self.quantize and canonical("quantization", self.quantize, QUANTIZATIONS),
             legalize=self.legalize or bool(self.consumer),
@@ -63,7 +73,14 @@ class Options(NamedTuple):
             outputs=None,
             quantize=None,
             calibration=None,
+            mean=None,
+            std=None,
+            min_snr=None,
         )
+
+    def for_running(self) -> "Options":
+        """Without samples to calibrate on, `mean` and `std` are for those that are run."""
+        return self._replace(mean=None, std=None) if self.calibration is None else self
 
     @property
     def cuts(self) -> bool:
@@ -111,6 +128,9 @@ if TYPE_CHECKING:
         calibration: Any
         integer_io: bool
         consumer: str | None
+        mean: float | Sequence[float] | None
+        std: float | Sequence[float] | None
+        min_snr: float | None
 
 
 def version_named(spelling: str) -> str:
@@ -120,6 +140,10 @@ def version_named(spelling: str) -> str:
         if short in (version[:3], f"{version[:3]}.0"):
             return version
     return canonical("TOSA version", spelling, VERSIONS)
+
+
+def _is_number(value: Any) -> bool:
+    return hasattr(value, "__float__") and not math.isnan(value)
 
 
 def _names(

@@ -4,7 +4,7 @@ import contextlib
 import io
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import BinaryIO, NamedTuple
 
 from .ir.graph import Graph
@@ -16,6 +16,7 @@ from .passes.translation import Translation
 from .support.diagnostics import Place, Refusal, Report, failure
 from .support.output import replacing
 from .support.progress import Progress
+from .support.protection import note_input
 from .support.source import Source
 
 FORMATS = ("tosa", "json", "mlir", "mlirbc", "dot")
@@ -25,6 +26,9 @@ class Model(NamedTuple):
     imported: ImportResult
     needs: Needs
     options: Options
+    input_names: Sequence[Sequence[str]]  # all that each is known by
+    output_names: Sequence[Sequence[str]]
+    head: ImportResult | None  # see `Translation`
 
     @property
     def graph(self) -> Graph:
@@ -93,11 +97,19 @@ def load(
     report: Report,
     progress: Progress,
     *,
+    into: str = "tosa",
     keep_f64: bool = False,
     lenient: bool = False,
 ) -> Model:
-    """`Translation` says what `keep_f64` and `lenient` mean."""
+    """`into` is the format that it is to be written in, or "graph" for one that a user gets.
+
+    `Translation` says what `keep_f64` and `lenient` mean.
+    """
     options = check_options(options)
+    for path in _paths_in(options.calibration):  # a graph with no floats does not read them
+        note_input(path)
+    if into.startswith("mlir"):  # so that a later translation can still choose
+        options = options._replace(retain_names=True)
     if isinstance(source, Graph):
         from .formats.in_memory import import_graph
 
@@ -108,15 +120,15 @@ def load(
             options = options._replace(input_shapes=None)  # its reader has applied them
     report.origins = imported.graph.origins
     progress.begin("checking")
-    prepare(
-        job := Translation(imported, options, report, progress, keep_f64=keep_f64, lenient=lenient)
-    )
-    return Model(imported, job.needs, options)
+    job = Translation(imported, options, report, progress, keep_f64=keep_f64, lenient=lenient)
+    job.is_for_consumer = into in ("tosa", "json")
+    prepare(job)
+    return Model(imported, job.needs, options, job.input_names, job.output_names, job.head)
 
 
-def options_for(format: str, options: Options) -> Options:
-    """MLIR keeps the exporter's names, so that a later translation can still choose."""
-    return options._replace(retain_names=True) if format.startswith("mlir") else options
+def _paths_in(samples: object) -> list[str | os.PathLike[str]]:
+    items = samples if isinstance(samples, list | tuple) else [samples]
+    return [item for item in items if isinstance(item, str | os.PathLike)]
 
 
 def write(

@@ -182,7 +182,7 @@ def test_a_crash_of_the_lowering_is_a_message():
         (
             classifier().SerializeToString(),
             None,
-            r"give --input-shape for image \[batch, 3, 6, 6\]",
+            r"image \[batch, 3, 6, 6\].* --input-shape image=1x3x6x6",
         ),
         (classifier().SerializeToString(), {"picture": [1]}, "no input is called 'picture'"),
         (classifier().SerializeToString(), {0: [1, 4, 6, 6]}, "does not fit input image"),

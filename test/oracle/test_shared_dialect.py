@@ -41,6 +41,7 @@ TRUE_REASONS = (
     "fully_connected: the input has 19 columns, and the weight 28",
     "matmul_t: TOSA does not have it for A fp8e4m3, B fp8e5m2, output f16",
     "mul: TOSA does not have it for input1 i16, output i16",
+    "mul: the shift must be 0, and is 1",
     "pad: its padding is not a constant",
     "slice: size must be 1 or more; it has 0",
     "slice: start must not be negative",

@@ -14,13 +14,7 @@ FAULTS = SHARED / "faults"
 @pytest.mark.parametrize("case", needs.shared_cases("faults"), ids=lambda case: case["file"])
 def test_case(case, tmp_path):
     """Where a warning would do, we give the right numbers."""
-    model, succeeds = tmp_path / "m.tosa", case["expect"] != "error"
-    done = ours(FAULTS / case["file"], "-o", model, *case["flags"], check=succeeds)
-    if succeeds:
-        needs.assert_recorded_outputs(model.read_bytes(), FAULTS / case["io"], tmp_path)
-    else:
-        assert (done.returncode, model.exists()) == (1, False)
-        assert [word for word in case["error_mentions"] if word not in done.stderr.decode()] == []
+    needs.assert_case(FAULTS, case, tmp_path)
 
 
 @pytest.mark.parametrize(

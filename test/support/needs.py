@@ -5,7 +5,7 @@ import json
 from functools import cache
 
 import pytest
-from tools import ARM, SHARED, is_available
+from tools import ARM, SHARED, is_available, ours
 
 
 def _oracle(name, remedy):
@@ -52,3 +52,14 @@ def assert_recorded_outputs(model, io, folder, rtol=1e-5, atol=1e-6):
         (folder / "model.tosa").write_bytes(model)
         _outputs[model, io] = runner.run(folder / "model.tosa", inputs, ARM)
     assert runner.mismatch(_outputs[model, io], expected, rtol, atol) is None
+
+
+def assert_case(folder, case, scratch):
+    """An entry of a cases.json: the recorded outputs, or an error with its words."""
+    model, succeeds = scratch / "m.tosa", case["expect"] != "error"
+    done = ours(folder / case["file"], "-o", model, *case["flags"], check=succeeds)
+    if succeeds:
+        assert_recorded_outputs(model.read_bytes(), folder / case["io"], scratch)
+    else:
+        assert (done.returncode, model.exists()) == (1, False)
+        assert [word for word in case["error_mentions"] if word not in done.stderr.decode()] == []

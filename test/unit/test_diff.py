@@ -185,6 +185,28 @@ def test_variables_that_are_used_alike():
     assert differences(delay_lines(["ab", "cd", "ef"]), delay_lines(["af", "eb", "cd"], -1)) == []
 
 
+def rings(lengths, seed):
+    """Each variable hands its value to the next of its ring. Names and order are random."""
+    b, dice = Builder(), random.Random(seed)
+    x = b.input("f32", ())
+    names = iter(dice.sample([f"v{n}" for n in range(sum(lengths))], sum(lengths)))
+    groups = [[next(names) for _ in range(length)] for length in lengths]
+    steps = [(ring[n - 1], ring[n]) for ring in groups for n in range(len(ring))]
+    for name, _ in sorted(steps):
+        b.variable(name, 0.0)
+    old = {name: b.variable_read(name) for name, _ in dice.sample(steps, len(steps))}
+    for source, target in dice.sample(steps, len(steps)):
+        b.variable_write(target, b.add(old[source], x))
+    return b.build(x)
+
+
+@pytest.mark.parametrize("lengths", [[6], [3] * 40, [60, 60], [2, 4, 3, 3, 6, 2]])
+def test_rings_of_variables(lengths):
+    for seed in range(1, 5):
+        assert differences(rings(lengths, 0), rings(lengths, seed)) == []
+    assert differences(rings(lengths, 0), rings([*lengths[:-1], 1, lengths[-1] - 1], 1))
+
+
 def with_effects(*names):
     b = Builder()
     x = b.input("f32", ())

@@ -36,14 +36,30 @@ def in_integers(b, q):
     return b.mul(b.cast(b.sub(b.cast(q, "i32"), 5), "f32"), 0.25)
 
 
+def by_adding(b, q):
+    return b.mul(b.add(b.cast(q, "f32"), -5), 0.25)
+
+
+def by_subtracting(b, x):
+    return b.cast(b.sub(b.cast(b.mul(x, 16), "i32"), 3), "i8")
+
+
 def scales(graph):
     return [graph.quantization[t][:2] for t in graph.inputs + graph.outputs]
 
 
 @pytest.mark.parametrize("optimize", [False, True])
-@pytest.mark.parametrize("dequantize", [in_floats, in_integers])
+@pytest.mark.parametrize("dequantize", [in_floats, in_integers, by_adding])
 @pytest.mark.parametrize(
-    "quantize", [tflite, clamped, torch_mlir, transposed_inside, lambda b, x: clamped(b, x, -9)]
+    "quantize",
+    [
+        tflite,
+        by_subtracting,
+        clamped,
+        torch_mlir,
+        transposed_inside,
+        lambda b, x: clamped(b, x, -9),
+    ],
 )
 def test_the_application_gets_the_same_numbers(quantize, dequantize, optimize):
     b = Builder()

@@ -109,6 +109,34 @@ def test_unpredictable(kind, operands, attributes, message):
     assert message in diagnostic.message
 
 
+def sum_of(kind, b, x):
+    """Of the x [1, 512, 512, 1], each times 127 but in a pool."""
+    weights, bias = np.full((1, 512, 512, 1), 127, i8), np.int32([0])
+    if kind == "matmul":
+        return b.matmul(b.reshape(x, (1, 1, 1 << 18)), weights.reshape(1, -1, 1))
+    if kind == "avg_pool2d":
+        return b.avg_pool2d(b.cast(b.mul(b.cast(x, "i32"), 127), "i16"), (512, 512))
+    if kind == "depthwise_conv2d":
+        return b.depthwise_conv2d(x, weights.reshape(512, 512, 1, 1), bias)
+    if kind == "transpose_conv2d":
+        rows = b.reverse(b.reshape(x, (1, 4, 1, 1 << 16)), 1)
+        return b.transpose_conv2d(rows, weights.reshape(1, 4, 1, -1), bias, out_pad=(-3, -3, 0, 0))
+    return b.conv2d(x, weights, bias)
+
+
+@pytest.mark.parametrize(
+    "kind", ["matmul", "conv2d", "depthwise_conv2d", "transpose_conv2d", "avg_pool2d"]
+)
+def test_a_partial_sum_that_overflows(kind):
+    b = Builder()
+    interpreter = Interpreter(b.build(sum_of(kind, b, b.input("i8", (1, 512, 512, 1)))))
+    values = np.int8([127] * (5 << 15) + [-127] * (3 << 15))
+    (result,) = interpreter.run([values.reshape(8, -1).T.reshape(1, 512, 512, 1)])
+    assert result.item() == (4032 if kind == "avg_pool2d" else 127 * 127 << 16)
+    with pytest.raises(TranslationError, match=f"tosa.{kind}: the sum .* overflows i32"):
+        interpreter.run([values.reshape(1, 512, 512, 1)])
+
+
 @pytest.mark.parametrize("constant", [False, True])
 @pytest.mark.parametrize(("dtype", "least"), [(i8, -128), (i8, 100), (i16, 30_000)])
 @pytest.mark.parametrize("length", [257, 1033, 20_001])

@@ -121,11 +121,11 @@ def test_memory_grows_by_less_than_twice_the_largest_constant(tmp_path):
 
 
 def test_an_undefined_result_of_large_constants_is_left_to_the_consumer():
-    divisor = np.ones(200_000, np.int32)
-    divisor[-1] = 0
+    terms = np.arange(200_000, dtype=np.int32)
+    terms[-1] = 2**30
     b = Builder()
-    graph = b.build(b.intdiv(b.const(divisor + 5), b.const(divisor)))
-    assert kinds(load(translate(graph, optimize=True))) == ["intdiv"]
+    graph = b.build(b.add(b.const(terms + 5), b.const(terms)))
+    assert kinds(load(translate(graph, optimize=True))) == ["add"]
 
 
 def test_no_profile_is_added():

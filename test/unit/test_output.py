@@ -154,8 +154,10 @@ def test_a_description_that_cannot_be_keeps_the_model_back(folder, desc):
     ],
 )
 def test_the_module_cannot_go_to_the_file_of_a_pass(folder, step):
-    done = ours(*step, "-o", "old.tosa", cwd=folder, check=False)
+    (folder / "link").symlink_to("old.tosa")
+    done = ours(*step, "-o", "link", cwd=folder, check=False)
     assert b"one file is named as input and output, or as two outputs" in done.stderr
+    (folder / "link").unlink()
     assert_untouched(folder)
 
 

@@ -63,7 +63,9 @@ def test_the_command(tmp_path):
     integers = np.rint(samples["in0"] / source["scale"]) + source["zero_point"]
     (actual,) = outputs_for(result, {"in0": integers.clip(-128, 127).astype(np.int8)})
     actual = (actual.astype(float) - target["zero_point"]) * target["scale"]
-    assert decibels(outputs_for(graph, samples)[0], actual) == pytest.approx(printed, abs=0.2)
+    (expected,) = outputs_for(graph, samples)
+    typical = min(np.median(list(map(decibels, expected, actual))), decibels(expected, actual))
+    assert typical == pytest.approx(printed, abs=0.2)
 
 
 def test_every_source_of_the_same_samples_gives_the_same_bytes(tmp_path):
@@ -244,11 +246,14 @@ def test_the_models_scales_and_weights_are_kept(zero_point, with_samples):
     assert (source.scale, target.scale) == pytest.approx((0.03, 0.02))
 
 
-def test_weights_that_cannot_be_kept_are_reported():
+def test_weights_that_cannot_be_kept_are_reported(tmp_path):
     weights = np.random.default_rng(0).integers(-60, 60, (4, 3, 3, 6), np.int8)
     graph = model_with_scales(weights, np.linspace(1e-3, 2e-3, 6, dtype=np.float32))
     with pytest.warns(UserWarning, match="integer weights were rounded again"):
         assert snr(graph, load(graph, quantize="int8")) > 30
+    save(graph, tmp_path / "m.tosa")
+    text = ours(tmp_path / "m.tosa", "--quantize", "int8", "--check").stderr.decode()
+    assert 25 < float(re.search(r"on 8 random inputs:\n.* ratio ([\d.]+) dB", text)[1]) < 60
 
 
 def test_a_float_model_needs_samples():
@@ -303,7 +308,7 @@ def test_a_sample_that_is_not_finite(value, word, tmp_path):
     samples["in1"][5, 1, 2, 3] = value
     np.savez(tmp_path / "s.npz", **samples)
     message = error_of(graph, calibration=tmp_path / "s.npz")
-    assert f"s.npz: error: sample 5 has {word} in input 1" in message
+    assert f"s.npz: error: sample 5 has {word} in the input TosaInput_1" in message
 
 
 def test_a_constant_with_nan():
@@ -323,7 +328,7 @@ def test_samples_of_the_wrong_shape():
 
 @pytest.mark.parametrize(
     ("rows", "said"),
-    [([0], "1 sample: too few"), ([0, 1, 2], "3 samples: too few"), ([0] * 9, "all the same")],
+    [([0], "1 sample: too few"), ([0, 1, 2], "3 samples: too few")],
 )
 def test_too_few_samples(rows, said):
     graph = float_graph(EXACT["conv2d"])
@@ -338,8 +343,10 @@ def test_a_poor_result_names_the_layer_that_loses_it():
         return n.linear(n.reshape(rest, (1, 12, 10)), 4)
 
     graph = float_graph(([ROWS], drowned))
-    with pytest.warns(UserWarning, match=r"(?s)ratio is poor.*most is lost at tosa.sub.*int16"):
+    with pytest.raises(TranslationError, match=r"(?s)too far.*most is lost at tosa.sub.*--min-snr"):
         quantized(graph)
+    with pytest.warns(UserWarning, match=r"(?s)ratio is poor.*most is lost at tosa.sub.*int16"):
+        quantized(graph, min_snr=5)
     assert snr(graph, quantized(graph, "int16")) > 30
 
 

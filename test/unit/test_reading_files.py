@@ -13,14 +13,12 @@ import numpy as np
 import pytest
 from tools import ROOT, arm_file, run, run_reference
 
-from tosa_translate import Builder, TranslationError, load, pipeline, translate
+from tosa_translate import Builder, TranslationError, load, translate
 from tosa_translate.formats.flatbuffer import old_schemas
 from tosa_translate.formats.flatbuffer.binary_writer import write_binary
 from tosa_translate.formats.flatbuffer.packer import Packer
-from tosa_translate.options import Options
 from tosa_translate.support.diagnostics import Report
 from tosa_translate.support.progress import Progress
-from tosa_translate.support.source import Source
 from tosa_translate.views.diff import differences
 
 MODEL = translate(models.RICH)
@@ -154,12 +152,6 @@ def test_bits_without_meaning_are_cleared(type, stored, tidy):
     assert constant(written["regions"][0]["blocks"][0])["data"] == tidy
 
 
-def diagnosed(source):
-    report = Report()
-    model = pipeline.load(Source("m", source), Options(), report, Progress())
-    return model.graph, report.diagnostics
-
-
 @pytest.mark.parametrize(
     ("type", "size", "stored", "values", "differs"),
     [
@@ -183,9 +175,11 @@ def test_surplus_data(type, size, stored, values, differs):
     document = json.loads(translate(models.with_weights(np.zeros(size)), format="json"))
     constant(document["regions"][0]["blocks"][0]).update(type=type, data=stored)
     for source in json.dumps(document).encode(), packed(document):
-        graph, diagnostics = diagnosed(source)
-        assert graph.outputs[0].numpy().tolist() == values
-        assert ["they differ" in d.message for d in diagnostics] == [True] * differs
+        if differs:
+            with pytest.raises(TranslationError, match="they differ"):
+                load(source)
+        else:
+            assert load(source).outputs[0].numpy().tolist() == values
 
 
 TRACE = [

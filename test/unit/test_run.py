@@ -88,16 +88,16 @@ def test_memory_does_not_grow_with_the_samples():
         ({"in0": X, "in1": Y, "in2": Y}, "'in2', and the model takes 2"),
         (
             {"in0": X, "in1": Y.T},
-            "in1 (y) should be f32 [2, 3], and the array has the shape [3, 2]",
+            "in1 (y) should be f32 [2, 3], and the array 'in1' has the shape [3, 2]",
         ),
-        ({"in0": X, "in1": Y[None]}, "in0 (x) has no such axis, in1 (y) has 1"),
+        ({"in0": X, "in1": [Y, Y]}, "in0 (x) has 1, in1 (y) has 2"),
         ({"in0": X[None][:0], "in1": Y[None][:0]}, "there are no samples"),
         ({"in0": X, "in1": Y.astype(complex)}, "holds complex128"),
         ({"in0": X, "in1": Y.astype(str)}, "not real numbers"),
         ({"in0": X, "in1": np.full((2, 3), 1e300)}, "holds 1e+300"),
         ({"in0": X, "in1": Y.astype(object)}, "'in1' holds pickled Python objects"),
         ({"in0": X, "in1": Y, "out2": Y}, "'out2', and the model has no such output"),
-        ({"in0": X[None], "in1": Y[None], "out0": Y}, "has the shape [2, 3], for 1 samples"),
+        ({"in0": [X] * 3, "in1": [Y] * 3, "out0": Y}, "has the shape [2, 3], for 3 samples"),
     ],
 )
 def test_wrong_arrays(arrays, message):
@@ -114,8 +114,9 @@ def test_wrong_arrays(arrays, message):
         ((1, 8, 6, 3), (1, 3, 8, 6), r"NCHW, and the model takes NHWC: .*\(0, 2, 3, 1\)"),
         ((1, 8, 6, 3), (5, 1, 3, 8, 6), r"transpose\(0, 1, 3, 4, 2\)"),
         ((1, 3, 8, 6), (1, 8, 6, 3), r"NHWC, and the model takes NCHW: .*\(0, 3, 1, 2\)"),
-        ((1, 8, 6, 3), (8, 6, 3), r"array\[None\]"),
-        ((1, 8, 6, 3), (5, 8, 6, 3), r"array\[:, None\]"),
+        ((1, 3, 8, 6), (5, 8, 6, 3), r"NHWC, and the model takes NCHW: .*\(0, 3, 1, 2\)"),
+        ((1, 3, 8, 6), (8, 6, 3), r"NHWC, and the model takes NCHW: .*\(2, 0, 1\)"),
+        ((1, 8, 6, 3), (5, 144), r"array.reshape\(-1, 1, 8, 6, 3\)"),
     ],
 )
 def test_hints_for_a_shape(declared, given, hint):
@@ -186,7 +187,7 @@ def test_expected_outputs():
         ("f32", [np.nan, 0], [0.0, 0], 1),
         ("f32", [0, 0], [np.nan, 0], 1),
         ("f32", [0, 1e30], [0, np.inf], 1),
-        ("f32", [0, 0], [[0.0, 0]], 1),
+        ("f32", [0, 0], [[0.0], [0]], 1),
         ("i8", [-56, 0], np.uint8([200, 0]), 0),
         ("i32", [10**9, 0], [10**9 + 1, 0], 1),
         ("i64", [2**62, 0], [2**62 + 1, 0], 1),
@@ -228,7 +229,8 @@ def test_dump():
     tosa_run("l.tosa", "a.npy", "--dump", "all.npz", "--tensors", "TosaOutput_0,layer_4")
     assert saved("all.npz") == {"TosaOutput_0": [3, 0], "layer_4": 0}
     assert (
-        "did you mean 'layer_4'" in tosa_run("l.tosa", "a.npy", "--dump=d", "--tensors=layer4").err
+        "nearest names are 'layer_4'"
+        in tosa_run("l.tosa", "a.npy", "--dump=d", "--tensors=layer4").err
     )
 
 
@@ -288,7 +290,7 @@ def test_custom_operators():
         ("missing.tosa --random", "cannot read it"),
         ("m.tosa missing.npz", "cannot read it"),
         ("m.tosa m.tosa", "no .npy or .npz file"),
-        ("m.tosa . ", "not a regular file"),
+        ("m.tosa . ", "this folder has no samples"),
         ("m.tosa a.npz --random", "cannot go with"),
         ("m.tosa --random -o m.tosa", "named as input and output"),
         ("m.tosa --random -o x --dump x", "as two outputs"),

@@ -12,10 +12,11 @@ import pytest
 from running import floats, identity_model, tosa_run
 
 from tosa_translate import TranslationError, save
-from tosa_translate.formats.samples import read_samples
+from tosa_translate.formats.ports import input_ports
+from tosa_translate.formats.samples import SampleReader
 
 ROUNDS = int(os.environ.get("TOSA_TRANSLATE_FUZZ_ROUNDS", "60"))
-INPUTS = identity_model("f32", (1, 3)).inputs
+READER = SampleReader(input_ports(identity_model("f32", (1, 3)), [["image"]]), [])
 STACK = floats(4, 1, 3)
 
 
@@ -42,7 +43,7 @@ def in_a_folder_with_good_files(tmp_path, monkeypatch):
     ],
 )
 def test_sources_in_memory(source, count):
-    samples = read_samples(source, INPUTS, [["image"]])
+    samples = READER.read(source)
     assert samples.count == count
     assert np.array_equal([array for (array,) in samples], STACK)
 
@@ -52,14 +53,14 @@ def test_sources_in_memory(source, count):
     [
         ([], "no samples"),
         (3, "expected files, arrays or an iterable"),
-        ([STACK[0], STACK[0, 0]], r"sample 1 has the shape \[3\]"),
-        (["plain.npz", "packed.npz"], "cannot go with other files"),
-        (["in0.npy", "in0.npy"], "2 arrays are given, and the model takes 1"),
+        ([STACK[0], STACK[0, 0, :2]], r"has the shape \[2\]\n  note: in sample 1"),
+        (["plain.npz", "in0.npy"], "cannot go with other kinds of file"),
+        ([(STACK[0], 7)], "2 arrays are given, and the model takes 1"),
     ],
 )
 def test_bad_sources(source, message):
     with pytest.raises(TranslationError, match=message):
-        list(read_samples(source, INPUTS))
+        list(READER.read(source))
 
 
 def test_a_header_that_claims_too_much_and_a_pickle():

@@ -2,7 +2,6 @@ import inspect
 import json
 import tempfile
 import tracemalloc
-import warnings
 
 import ml_dtypes
 import numpy as np
@@ -91,12 +90,9 @@ def test_surplus_values(dtype, mode, tmp_path):
         ser.addOutputTensor(ser.addConst([1], dtype, values, "zp"))
         return ser.serialize(), [path.read_bytes() for path in tmp_path.iterdir()]
 
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        assert written([3] * 5) == written([3])
-    with pytest.warns(UserWarning, match="'zp' has more values .* they differ") as caught:
-        assert written([3, 0]) == written([3])
-    assert [warning.filename for warning in caught] == [__file__]
+    assert written([3] * 5) == written([3])
+    with pytest.raises(ValueError, match=r"'zp' has more values .* they differ.*symmetrically"):
+        written([3, 0])
 
 
 def test_a_placeholder_has_no_surplus(tmp_path):

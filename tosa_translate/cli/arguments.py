@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import re
 from collections.abc import Sequence
 from functools import partial
@@ -58,10 +59,30 @@ def _input_shape(text: str) -> tuple[str, tuple[int, ...]]:
     return name, tuple(map(int, re.findall(r"\d+", sizes)))
 
 
-def tensor_names(text: str) -> list[str]:
-    if not (names := [name.strip() for name in text.split(",") if name.strip()]):
+def tensor_names(text: str) -> str:
+    """Only the model can tell which commas belong to a name."""
+    if not text.replace(",", "").strip():
         raise argparse.ArgumentTypeError("expected names of tensors, as in layer_9,layer_12")
-    return names
+    return text
+
+
+def _numbers(text: str) -> tuple[float, ...]:
+    try:
+        return tuple(map(float, text.strip("[]() ").replace(",", " ").split()))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected numbers, as in 1.5,2,3, not {text!r}") from None
+
+
+def with_joined_numbers(argv: Sequence[str]) -> list[str]:
+    """`--mean 1 2 3` is `--mean=1,2,3`."""
+    words: list[str] = []
+    for word in argv:
+        goes_on = words and re.match(r"--(mean|std)(=|$)", words[-1])
+        if goes_on and re.fullmatch(r"[-+.,\d]*\d,?", word):
+            words[-1] += ("," if "=" in words[-1] else "=") + word
+        else:
+            words.append(word)
+    return words
 
 
 # fmt: off
@@ -87,12 +108,17 @@ def add_translation_flags(parser: Parser) -> None:
     flag("--fast-math", help="also fold batch norm and the like (floats round differently)")
     add("--quantize", metavar="TYPE", help="int8 or int16 activations, with int8 weights (lossy)")
     add("--calibration", metavar="FILE", nargs="+", action="extend",
-        help="samples for --quantize: an .npz, or one .npy for each input")
+        help="samples for --quantize: .npz, .npy, .bin, .csv, images, or a folder of them")
+    add("--mean", metavar="M,...", type=_numbers,
+        help="an input gets (pixel - mean) / std; in 0 to 255, for all channels or for each")
+    add("--std", metavar="S,...", type=_numbers, help="goes with --mean")
+    add("--min-snr", metavar="DB", type=float,
+        help="--quantize fails if an output is below this (default: 10)")
     flag("--integer-io", help="remove the float quantize and dequantize at the graph's ends")
 
     add = parser.add_argument_group("cutting (--summary=operators lists the names)").add_argument
     for side in "inputs", "outputs":
-        add(f"--{side}", metavar="NAME,...", type=tensor_names, action="extend",
+        add(f"--{side}", metavar="NAME,...", type=tensor_names, action="append",
             help=f"make these tensors the {side}")
 
     add = parser.add_argument_group("the file and its target").add_argument
@@ -206,12 +232,21 @@ def _in_our_spelling(argv: Sequence[str], parser: Parser) -> list[str]:
     return words
 
 
+def _ends_in_model(words: list[str]) -> bool:
+    """Those after --calibration. Samples are folders, or files of one kind."""
+    if len(words) < 2:
+        return False
+    first, last = words[0], words[-1]
+    suffix = os.path.splitext(last)[1].lower()
+    is_like_first = suffix and suffix == os.path.splitext(first)[1].lower()
+    return not (is_like_first or suffix in (".npy", ".npz") or os.path.isdir(last))
+
+
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = _parser()
-    args = parser.parse_args(_in_our_spelling(argv, parser))
-    if args.input is None and not args.diff and len(args.calibration or ()) > 1:
-        is_array = args.calibration[-1].lower().endswith((".npy", ".npz"))
-        args.input = None if is_array else args.calibration.pop()  # the flag took it too
+    args = parser.parse_args(with_joined_numbers(_in_our_spelling(argv, parser)))
+    if args.input is None and not args.diff and _ends_in_model(args.calibration or []):
+        args.input = args.calibration.pop()  # the flag took it too
     jobs = {"--check": args.check, "--summary": args.summary, "--diff": args.diff}
     jobs |= {f"--{steps[0][0]}": steps for steps in (args.translations, args.passes) if steps}
     if len(chosen := [name for name, given in jobs.items() if given]) > 1:

@@ -10,7 +10,7 @@ from .. import pipeline
 from ..options import Options
 from ..pipeline import Model
 from ..support.diagnostics import Diagnostic, Place, Report, failure
-from ..support.output import STDOUT, check_distinct
+from ..support.output import STDOUT
 from ..support.progress import Progress
 from ..support.source import Source
 
@@ -23,11 +23,17 @@ def options_from(args: Namespace) -> Options:
     return Options(**given)._replace(input_shapes=dict(args.input_shapes))
 
 
+def refuse_mlir_as_model(path: str, cause: str, remedy: str) -> None:
+    """No consumer could read the file that this name promises."""
+    if path.lower().endswith((".tosa", ".json")):
+        message = f"with {cause}, -o is where the MLIR goes, and this is no name for MLIR"
+        raise failure(Place(path), message, f"end it in .mlir; to write the model, {remedy}")
+
+
 class Command:
     def __init__(self, args: Namespace) -> None:
         self.args, self.progress = args, Progress()
         self.reports: list[Report] = []
-        self.warnings: list[Diagnostic] = []  # about the command line, and no input
         self.options = options_from(args)
 
     def open(self, path: str | None) -> Source:
@@ -38,7 +44,7 @@ class Command:
         self.progress.begin("reading")
         return Source.read("<stdin>", sys.stdin.buffer)
 
-    def load(self, source: Source, options: Options, **how: bool) -> Model:
+    def load(self, source: Source, options: Options, **how: Any) -> Model:
         """`how` are the keywords of `pipeline.load`."""
         if pipeline.format_of(source).startswith("mlir"):
             from ..formats.mlir.bindings import skip_python_wrappers
@@ -52,7 +58,10 @@ class Command:
         pipeline.write(model, format, out, self.reports[-1], self.progress, generic=generic)
 
     def write_file(self, model: Model, format: str, path: str) -> None:
-        self.check_output(path, format)
+        if path == STDOUT and format in ("tosa", "mlirbc") and sys.stdout.isatty():
+            raise failure(
+                Place("<stdout>"), "it is a terminal, and the output is binary", "add -o FILE"
+            )
         if self.args.desc and (path == STDOUT or format not in ("tosa", "json")):
             raise failure(
                 Place(self.args.desc), "--desc needs a .tosa or .json file to describe", "add -o"
@@ -64,19 +73,6 @@ class Command:
 
             self.reports[-1].remark(scales_remark(model.graph))
 
-    def check_output(self, path: str, format: str) -> None:
-        if path == STDOUT and format in ("tosa", "mlirbc") and sys.stdout.isatty():
-            raise failure(
-                Place("<stdout>"), "it is a terminal, and the output is binary", "add -o FILE"
-            )
-        check_distinct(
-            self.args.input,
-            path,
-            self.args.desc,
-            self.args.scales,
-            *set(self.args.calibration or ()),
-        )
-
     def remarks(self) -> list[str]:
         """What the stages have to say of a job that went well."""
         remarks = [remark for report in self.reports for remark in report.remarks]
@@ -86,6 +82,5 @@ class Command:
 
     def take_diagnostics(self) -> list[Diagnostic]:
         found = [diagnostic for report in self.reports for diagnostic in report.diagnostics]
-        found += self.warnings
-        self.reports, self.warnings = [], []
+        self.reports = []
         return found

@@ -13,8 +13,9 @@ from typing import BinaryIO
 from .. import pipeline
 from ..support.diagnostics import Diagnostic, TranslationError
 from ..support.output import STDOUT, replacing
+from ..support.protection import protecting_inputs
 from ..support.source import Source
-from .command import DEFAULT_OUTPUT, Command
+from .command import DEFAULT_OUTPUT, Command, refuse_mlir_as_model
 from .display import showing
 
 Job = Callable[[Command, Source, BinaryIO], None]
@@ -24,6 +25,7 @@ class _Failed(Exception):
     """The diagnostics are printed already."""
 
 
+@protecting_inputs()
 def run_job(args: Namespace) -> int:
     command, failure = Command(args), 2 if args.diff else 1  # as diff and cmp have it
     try:
@@ -101,7 +103,6 @@ def _in_parts(command: Command) -> None:
         command.open(args.input) if not args.passes or takes_input(args) else Source("<none>", b"")
     )
     path = STDOUT if job in (_check, _summarise) else _output_path(args)
-    command.check_output(path, "text")
     parts = _parts(source, args.split_input_file)
     with contextlib.suppress(_NothingToWrite), replacing(path) as out:
         for index, part in enumerate(parts):
@@ -138,7 +139,9 @@ def _convert(command: Command, source: Source, out: BinaryIO | None) -> None:
         if not left:
             format = args.format or ("json" if (step, named) == ("serialize", "json") else format)
             format = "mlirbc" if format == "mlir" and args.emit_bytecode else format
-        model = command.load(source, pipeline.options_for(format, options))
+            if step.startswith("deserialize") and not args.format:
+                refuse_mlir_as_model(path, f"--{step}", f"leave --{step} out")
+        model = command.load(source, options, into=format)
         if left:
             command.write(model, format, between := io.BytesIO())
             source = Source(source.name, between.getvalue())
@@ -167,7 +170,7 @@ def _summarise(command: Command, source: Source, out: BinaryIO) -> None:
     args, options = command.args, command.options
     format = args.format or pipeline.format_named_by(args.output or "")
     if args.output:
-        model = command.load(source, pipeline.options_for(format, options))
+        model = command.load(source, options, into=format)
         command.write_file(model, format, args.output)
     else:
         model = command.load(source, options._replace(validate=False), lenient=True)

@@ -15,7 +15,7 @@ from . import arguments
 ERROR = 2
 """The exit status for an error. 1 is for numbers that differ, as with diff and cmp."""
 
-_USAGE = "tosa-run MODEL [INPUTS.npz | IN.npy ... | --random] [-o OUTPUTS.npz] [options]"
+_USAGE = "tosa-run MODEL [SAMPLES ... | --random] [-o OUTPUTS.npz] [options]"
 _DESCRIPTION = """\
 Runs a TOSA model with numpy, and checks its numbers. It reads all that tosa-translate does, and
 runs what Vela compiled in a simulator of the Ethos-U.
@@ -65,8 +65,8 @@ def _parser() -> _Parser:
     add = parser.add_argument
     add("model", nargs="?", metavar="MODEL",
         help="MLIR, ONNX, .tosa, JSON, or Vela's .tflite or .npz; - is stdin")
-    add("arrays", nargs="*", metavar="INPUTS",
-        help="an .npz file, or an .npy file for each input; one more axis is many samples")
+    add("arrays", nargs="*", metavar="SAMPLES",
+        help="samples: .npz, .npy, .bin, .csv, images, or a folder of them; also as NAME=PATH")
     add("-o", dest="output", type=_file, metavar="FILE", help="save the outputs as an .npz file")
     add("--random", action="store_true", help="run on random inputs")
     add("--seed", type=partial(_whole_number, 0), metavar="N", help="of --random (default: 0)")
@@ -80,10 +80,11 @@ def _parser() -> _Parser:
 
     add = parser.add_argument_group("checking the numbers").add_argument
     add("--rtol", type=_tolerance, metavar="R", help="relative tolerance of floats (default: 1e-4)")
-    add("--atol", type=_tolerance, metavar="A", help="absolute tolerance (default: 1e-5)")
+    add("--atol", type=_tolerance, metavar="A",
+        help="absolute tolerance (default: 1e-4 of the size of the values; 0 for integers)")
     add("--against", type=_file, metavar="OTHER", help="also run this, and show where they part")
     add("--dump", type=_file, metavar="FILE", help="save every tensor as an .npz file")
-    add("--tensors", type=arguments.tensor_names, action="extend", metavar="NAME,...",
+    add("--tensors", type=arguments.tensor_names, action="append", metavar="NAME,...",
         help="dump only these")
 
     arguments.add_translation_flags(parser)
@@ -102,7 +103,7 @@ def _parser() -> _Parser:
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = _parser()
-    args = parser.parse_intermixed_args(argv)
+    args = parser.parse_intermixed_args(arguments.with_joined_numbers(argv))
     if args.test_desc:
         for name in filter(vars(args).get, _NOT_FOR_DESCRIPTIONS):
             flag = {"model": "MODEL", "output": "-o"}.get(name, f"--{name}")
@@ -114,6 +115,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         parser.error("name a model, or give --test_desc")
     if args.arrays and (args.random or args.samples):
         parser.error(f"{'--random' if args.random else '--samples'} cannot go with input files")
+    if (args.mean or args.std) and not (args.arrays or args.calibration):
+        parser.error("--mean and --std need samples")
     if args.seed is not None and not args.random:
         parser.error("--seed needs --random")
     if args.tensors and not args.dump:

@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
 import os
 import sys
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 import numpy as np
 
-from ..formats.arrays import Archive, open_arrays
 from ..formats.ports import Port, shape_text, storable
-from ..formats.samples import Samples, samples_for
+from ..formats.samples import Normalization, SampleReader, Samples, naming_sample, random_samples
+from ..formats.samples.keys import listed_keys, says_labels
 from ..ir.packing import Array
 from ..running.difference import Tolerance, number
 from ..running.dump import Dump
 from ..running.expected import Expected
-from ..running.random_inputs import random_samples
-from ..running.session import Session, naming_sample
-from ..running.spool import ArrayWriter, Spool, write_all
+from ..running.session import Session
+from ..running.spool import ArrayWriter, Spool
 from ..support.diagnostics import Place, TranslationError, failure
-from ..support.output import STDOUT, check_distinct
+from ..support.output import STDOUT, replacing
+from ..support.protection import protecting_inputs
 from .display import showing
 from .run_arguments import ERROR
 from .run_models import Models
@@ -31,6 +31,7 @@ MISMATCH = 1
 _VALUES_SHOWN = 6
 
 
+@protecting_inputs()
 def run_job(args: Namespace) -> int:
     models, job, status = Models(args), None, 0
     try:
@@ -75,41 +76,49 @@ class _ModelRun:
         self.progress = models.progress
         _check_outputs(args)
         given = {name: getattr(args, name) for name in Tolerance._fields}
-        tolerance = Tolerance(**{name: value for name, value in given.items() if value is not None})
+        given = {name: value for name, value in given.items() if value is not None}
+        tolerance = Tolerance(**given)
         self.comparison = models.comparison(tolerance) if args.against else None
         self.session = self.comparison.model if self.comparison else models.session()
-        self.samples = _samples(args, self.session, (self.comparison or self.session).inputs)
+        self.samples = _samples(models, self.session, (self.comparison or self.session).inputs)
         self.count = self.samples.count or 1
         if self.comparison:
             models.warn_of_estimates(self.comparison.prepare(self.samples))
-        self.expected = None
-        if args.arrays and isinstance(archive := open_arrays(args.arrays[0]), Archive):
-            self.expected = Expected(archive, self.session.outputs, self.samples, tolerance)
+        self.expected = Expected(self.samples, self.session.outputs, tolerance)
+        if given and not (self.comparison or self.expected.differences):
+            raise _nothing_to_compare(args, next(iter(given)), self.expected.ignored)
         self.last_outputs: list[Array] = []
 
     def run(self) -> None:
         args = self.args
         gc.freeze()
         gc.enable()  # unlike a translation, this may go on for long
-        with Spool() as spool:
+        with contextlib.ExitStack() as held:
+            spool = held.enter_context(Spool())
+            if self.comparison:
+                held.callback(self.comparison.close)
             saved, dumped = (ArrayWriter(spool, stacked=self.samples.stacked) for _ in range(2))
-            dump = Dump(self.session.graph, args.tensors, dumped) if args.dump else None
-            self.progress.begin("running", self.count if self.count > 1 else 0)
-            for index, sample in enumerate(self.samples):
-                self._run_sample(sample, index if self.samples.stacked else None, dump)
-                if args.output:
-                    for port, array in zip(self.session.outputs, self.last_outputs, strict=True):
-                        saved.add(port.key, array, index)
-                self.progress.done += 1
+            dump = Dump(self.session, args.tensors, dumped) if args.dump else None
+            # All of the files are written, or none. One that cannot be shows before the run.
+            writers = [(args.output, saved), (args.dump, dumped)]
+            files = [(held.enter_context(replacing(path)), each) for path, each in writers if path]
+            self._run_samples(saved if args.output else None, dump)
             self.progress.begin("writing")
-            writers = {args.output: saved, args.dump: dumped}
-            write_all(
-                {
-                    path: partial(writers[path].write_npz, count=self.count)
-                    for path in writers
-                    if path
-                }
-            )
+            for out, writer in files:
+                writer.write_npz(out, self.count)
+                out.flush()  # a full disk must show before any file is in place
+
+    def _run_samples(self, saved: ArrayWriter | None, dump: Dump | None) -> None:
+        self.progress.begin("running", self.count if self.count > 1 else 0)
+        for index, sample in enumerate(self.samples):
+            self._run_sample(sample, index if self.samples.stacked else None, dump)
+            if saved:
+                for port, array in zip(self.session.outputs, self.last_outputs, strict=True):
+                    saved.add(port.key, self.samples.as_row(array), index)
+            self.progress.done += 1
+        self.expected.finish()
+        if self.comparison:
+            self.comparison.finish()
 
     def _run_sample(self, sample: list[Array], index: int | None, dump: Dump | None) -> None:
         observe = dump.observe if dump else None
@@ -120,17 +129,16 @@ class _ModelRun:
                 self.last_outputs = self.session.run(sample, observe)
         if dump:
             dump.end_sample()
-        if self.expected:
-            self.expected.compare(self.last_outputs, index)
+        self.expected.compare(self.last_outputs, index)
 
     def matches(self) -> bool:
-        differences = list(self.expected.differences.values()) if self.expected else []
+        differences = list(self.expected.differences.values())
         if self.comparison:
             differences += [pair.difference for pair in self.comparison.outputs]
         return all(difference.matches for difference in differences)
 
     def lines(self) -> Iterator[str]:
-        differences = self.expected.differences if self.expected else {}
+        differences = self.expected.differences
         if self.comparison:
             from ..running.against_text import comparison_lines
 
@@ -141,14 +149,20 @@ class _ModelRun:
             elif not (self.args.output or self.args.dump or self.comparison):
                 last = f" (the last of {self.count} samples)" if self.count > 1 else ""
                 yield f"{port}: {_described(port, self.last_outputs[index])}{last}"
-        if self.expected and self.expected.lacks_scales:
+        if not all(map(says_labels, self.expected.ignored)):
+            yield f"not used: {listed_keys(self.expected.ignored)}"
+        if self.expected.lacks_scales:
             yield "the model gives integers; --scales FILE turns them into real numbers"
 
 
+def _nothing_to_compare(args: Namespace, flag: str, ignored: Sequence[str]) -> TranslationError:
+    message = f"--{flag} is given, and there is nothing to compare the outputs with"
+    message += f"; not used: {listed_keys(ignored)}" if ignored else ""
+    help = "save the expected outputs beside the samples as out0, out1, ..., or add --against MODEL"
+    return failure(Place(args.arrays[0] if args.arrays else "tosa-run"), message, help)
+
+
 def _check_outputs(args: Namespace) -> None:
-    read = {args.model, args.against, args.scales, *args.arrays, *(args.calibration or ())}
-    for path in read:
-        check_distinct(path, args.output, args.dump)
     if args.output == args.dump == STDOUT:
         raise failure(Place("<stdout>"), "it cannot hold both -o and --dump", "name a file")
     if STDOUT in (args.output, args.dump) and sys.stdout.isatty():
@@ -157,12 +171,17 @@ def _check_outputs(args: Namespace) -> None:
         )
 
 
-def _samples(args: Namespace, session: Session, ports: Sequence[Port]) -> Samples:
+def _samples(models: Models, session: Session, ports: Sequence[Port]) -> Samples:
+    args = models.args
     if args.arrays:
-        return samples_for(args.arrays, ports)
+        normalization = Normalization.of(args.mean, args.std)
+        reader = SampleReader(ports, session.outputs, normalization, session.head)
+        samples = reader.read(args.arrays)
+        models.diagnostics += reader.warnings.values()
+        return samples
     if ports and not args.random:
         listed = ", ".join(f"{port} {port.type_text}" for port in ports[:_VALUES_SHOWN])
-        help = "name an .npz file or an .npy file for each, or give --random"
+        help = "name the files or the folder with the samples, or give --random"
         raise failure(Place(session.graph.origins.file), f"it needs inputs: {listed}", help)
     return random_samples(session.graph, ports, args.seed or 0, args.samples)
 

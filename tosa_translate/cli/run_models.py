@@ -37,7 +37,7 @@ _FOR_READING = (
 
 class Models:
     def __init__(self, args: Namespace) -> None:
-        self.args, self.options, self.progress = args, options_from(args), Progress()
+        self.args, self.options, self.progress = args, options_from(args).for_running(), Progress()
         self.diagnostics: list[Diagnostic] = []
         self._is_past_level = False
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import os
 import re
 from argparse import Namespace
 from typing import Any, BinaryIO
@@ -13,10 +12,10 @@ from ..formats.mlir import target_env
 from ..formats.mlir.strings import STRING
 from ..options import Options
 from ..pipeline import Model
-from ..support.diagnostics import Diagnostic, Place, Refusal, failure
-from ..support.output import STDOUT, check_distinct
+from ..support.diagnostics import Place, Refusal, failure, flag_with
+from ..support.output import STDOUT
 from ..support.source import Source
-from .command import DEFAULT_OUTPUT, Command
+from .command import DEFAULT_OUTPUT, Command, refuse_mlir_as_model
 from .pass_syntax import UPSTREAM, Step, steps_of
 
 _FILE, _SCHEMA = "tosa-flatbuffer-filename", "tosa-flatbuffer-schema"
@@ -32,13 +31,12 @@ def takes_input(args: Namespace) -> bool:
 
 
 def run_steps(command: Command, source: Source, out: BinaryIO) -> None:
+    output = command.args.output or ""
+    flags = f"--tosa-serialize {flag_with(f'--{_FILE}', output)}"
+    refuse_mlir_as_model(output, "passes", f"give {flags} in place of -o")
     module = _Module(command, source)
     for step in steps_of(command.args.passes):
         module.run(step)
-    if os.path.splitext(output := command.args.output or "")[1].lower() in (".tosa", ".json"):
-        message = "with passes, -o is where the MLIR goes, so this file holds MLIR"
-        help = "to write the model, add --tosa-serialize --tosa-flatbuffer-filename FILE"
-        command.warnings.append(Diagnostic("warning", message, output, help=help))
     if not module.took_stdout or command.args.output not in (None, STDOUT):
         module.pass_on(out)
 
@@ -88,7 +86,6 @@ class _Module:
     def _serialize(self, step: Step) -> None:
         given, args = step.options(_FILE, _SCHEMA, _RETAIN), self.command.args
         path = given.get(_FILE) or args.tosa_flatbuffer_filename or DEFAULT_OUTPUT
-        check_distinct(path, args.output)
         retain = _is_set(given[_RETAIN]) if _RETAIN in given else self.options.retain_names
         is_json = step.name.endswith("json") or pipeline.format_named_by(path) == "json"
         model = self._load(self.options._replace(retain_names=retain))
@@ -103,7 +100,6 @@ class _Module:
             raise failure(
                 Place(f"--{step.name}"), "no file to read", "add --tosa-deserialize-filename=FILE"
             )
-        check_distinct(path, self.command.args.output)
         self.source, self.live, self.target_env = self.command.open(path), None, None
         pipeline.expect_format(self.source, "json" if step.name.endswith("json") else "tosa")
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 import os
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator, Mapping
@@ -16,15 +17,18 @@ from ..interpreter import MAX_TENSOR_BYTES
 from ..ir.graph import Shape
 from ..ir.packing import Array
 from ..support.diagnostics import Place, TranslationError, brief, failure
-from ..support.output import is_special
 
 _SAVE_AGAIN = "save it again with numpy.save or numpy.savez"
+
+_FEW_MEMBERS = 64
+"""Opening an .npz file reads the list of all. But of thousands of files, not all can stay open."""
 
 
 class LazyArray(Protocol):
     """An array whose shape and type are known before its values are read."""
 
     file: str
+    subject: str  # what a message calls it
     shape: Shape
     dtype: np.dtype[Any]
 
@@ -35,6 +39,8 @@ class LazyArray(Protocol):
 
 
 class MemoryArray:
+    subject = "the array"
+
     def __init__(self, value: Any, file: str) -> None:
         try:
             self._array = np.asarray(value)
@@ -50,11 +56,11 @@ class MemoryArray:
 
 
 class FileArray:
-    """An .npy file, or the `member` of an .npz file."""
+    """An .npy file, or a `member` of an .npz file."""
 
-    def __init__(self, file: str, member: str | None = None) -> None:
+    def __init__(self, file: str, member: tuple[Archive, str] | None = None) -> None:
         self.file, self._member = file, member
-        self._subject = f"the array '{brief(member.removesuffix('.npy'))}'" if member else "it"
+        self.subject = f"the array '{brief(member[1])}'" if member else "the array"
         with self._open():
             pass
 
@@ -74,22 +80,21 @@ class FileArray:
 
     def _next(self, stream: IO[bytes], shape: Shape) -> Array:
         if (nbytes := math.prod(shape) * self.dtype.itemsize) > MAX_TENSOR_BYTES:
-            message = f"{self._subject} is past the limit of {MAX_TENSOR_BYTES >> 30} GiB at a time"
+            message = f"{self.subject} is past the limit of {MAX_TENSOR_BYTES >> 30} GiB at a time"
             raise failure(Place(self.file), message, "give smaller samples, in C order")
         return np.frombuffer(stream.read(nbytes), self.dtype).reshape(shape)
 
     @contextlib.contextmanager
     def _open(self) -> Iterator[IO[bytes]]:
         """The stream, after the header."""
-        with reading(self.file, self._subject), contextlib.ExitStack() as opened:
+        with reading(self.file, self.subject), contextlib.ExitStack() as opened:
             stream: IO[bytes]
             if self._member is None:
                 stream = opened.enter_context(open(self.file, "rb"))
                 length = os.path.getsize(self.file)
             else:
-                archive = opened.enter_context(zipfile.ZipFile(self.file))
-                stream = opened.enter_context(archive.open(self._member))
-                length = archive.getinfo(self._member).file_size
+                archive, key = self._member
+                stream, length = opened.enter_context(archive.open(key))
             self._read_header(stream, length)
             yield stream
 
@@ -101,7 +106,7 @@ class FileArray:
             warnings.simplefilter("ignore")  # of Python 2's spelling, or of a damaged header's
             self.shape, self._is_fortran, self.dtype = read(stream)
         if self.dtype.hasobject:
-            message = f"{self._subject} holds pickled Python objects, which are never loaded"
+            message = f"{self.subject} holds pickled Python objects, which are never loaded"
             raise failure(Place(self.file), message, "save an array of numbers")
         needed, left = math.prod(self.shape) * self.dtype.itemsize, length - stream.tell()
         if needed > left or min(self.shape, default=0) < 0:
@@ -113,11 +118,23 @@ class Archive(Mapping[str, FileArray]):
 
     def __init__(self, file: str) -> None:
         self.file = file
-        with reading(file, "it"), zipfile.ZipFile(file) as archive:
-            self._members = {name.removesuffix(".npy"): name for name in archive.namelist()}
+        with reading(file, "it"):
+            archive = zipfile.ZipFile(file)
+        self._members = {info.filename.removesuffix(".npy"): info for info in archive.infolist()}
+        self._kept_open = archive if len(self._members) > _FEW_MEMBERS else None
+        if not self._kept_open:
+            archive.close()
+
+    @contextlib.contextmanager
+    def open(self, key: str) -> Iterator[tuple[IO[bytes], int]]:
+        """A member, and its length."""
+        with contextlib.ExitStack() as opened:
+            archive = self._kept_open or opened.enter_context(zipfile.ZipFile(self.file))
+            info = self._members[key]
+            yield opened.enter_context(archive.open(info)), info.file_size
 
     def __getitem__(self, key: str) -> FileArray:
-        return FileArray(self.file, self._members[key])
+        return FileArray(self.file, (self, key))
 
     def __contains__(self, key: object) -> bool:
         return key in self._members
@@ -129,19 +146,10 @@ class Archive(Mapping[str, FileArray]):
         return len(self._members)
 
 
-def open_arrays(path: str | os.PathLike[str]) -> Archive | FileArray:
-    """By content, whatever the suffix is."""
-    file = os.fspath(path)
-    if is_special(file):
-        raise failure(Place(file), "cannot read it: it is not a regular file", _SAVE_AGAIN)
-    with reading(file, "it"), open(file, "rb") as stream:
-        head = stream.read(np.lib.format.MAGIC_LEN)
-    if head.startswith(b"PK"):
-        return Archive(file)
-    if head.startswith(np.lib.format.MAGIC_PREFIX):
-        return FileArray(file)
-    what = "a pickle, which is never loaded" if head[:1] == b"\x80" else "no .npy or .npz file"
-    raise failure(Place(file), f"this is {what}", _SAVE_AGAIN)
+def member_name(name: str) -> str:
+    """A tensor's name as a key, with which unpacking the .npz file stays inside one folder."""
+    parts = re.split(r"[/\\]", re.sub(r"^([A-Za-z]):(?=[/\\])", r"\1_", name).replace("\0", "_"))
+    return "/".join("__" if part == ".." else part for part in parts if part) or "_"
 
 
 @contextlib.contextmanager

@@ -8,7 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..ir.dtypes import BLOCK_LENGTH, BOOL, SCALE, DType
-from ..ir.graph import DYNAMIC, Quantization, Shape, Tensor, without_leading_ones
+from ..ir.graph import (
+    DYNAMIC,
+    Graph,
+    Quantization,
+    Shape,
+    Tensor,
+    ends,
+    is_unsigned_end,
+    without_leading_ones,
+)
 from ..ir.packing import Array, numpy_dtype
 from ..support.diagnostics import Refusal, brief
 
@@ -22,6 +31,7 @@ class Port(NamedTuple):
     shape: Shape | None
     tensor: Tensor
     rank_is_known: bool = True  # else any number of leading sizes of 1 will do
+    is_unsigned: bool = False  # its bits are known to be read without a sign
 
     @property
     def is_scales(self) -> bool:
@@ -68,7 +78,15 @@ def ports_of(
             blocks = shape and (*shape[:-1], shape[-1] // BLOCK_LENGTH)  # DYNAMIC stays so
             known = tuple(f"{name}_scale" for name in known)
             ports.append(Port(f"{prefix}{len(ports)}", known, SCALE, blocks, tensor))
+    if {port.key for port in ports} == {port.names[0] for port in ports if port.names}:
+        return [port._replace(key=port.names[0]) for port in ports]  # in another order, they win
     return ports
+
+
+def input_ports(graph: Graph, names: Sequence[Sequence[str]]) -> list[Port]:
+    unsigned = {tensor for end, tensor in ends(graph) if is_unsigned_end(graph, end, tensor)}
+    ports = ports_of(graph.inputs, "in", names)
+    return [port._replace(is_unsigned=port.tensor in unsigned) for port in ports]
 
 
 def shape_text(shape: Shape) -> str:

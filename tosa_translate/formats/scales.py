@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ..ir import elements
-from ..ir.graph import Graph, Quantization, State, Tensor, numbers
+from ..ir.graph import Graph, Quantization, State, Tensor, ends, is_unsigned_end, numbers
 from ..support.data import Data
 from ..support.diagnostics import Place, Refusal, brief, failure
 from .json_file import read_json_object
@@ -25,18 +25,15 @@ class Scales(NamedTuple):
     state: list[State]
 
 
-def _sides(graph: Graph) -> dict[str, list[Tensor]]:
-    return {"inputs": graph.inputs, "outputs": graph.outputs}
-
-
 def scales_text(graph: Graph) -> str:
-    def entry(tensor: Tensor) -> dict[str, object]:
+    sides: dict[str, list[dict[str, object]]] = {"inputs": [], "outputs": []}
+    for end, tensor in ends(graph):
         known = graph.quantization.get(tensor)
         scale, zero_point = (float(known.scale), int(known.zero_point)) if known else (None, None)
-        unsigned = {"unsigned": True} if known and known.is_unsigned else {}
-        return {"name": tensor.name, "scale": scale, "zero_point": zero_point, **unsigned}
-
-    sides = {side: [entry(tensor) for tensor in tensors] for side, tensors in _sides(graph).items()}
+        entry: dict[str, object] = {"name": tensor.name, "scale": scale, "zero_point": zero_point}
+        if is_unsigned_end(graph, end, tensor):
+            entry["unsigned"] = True
+        sides[f"{end[0]}s"].append(entry)
     if graph.state:
         sides["state"] = [_state_entry(graph, index) for index in range(len(graph.state))]
     return json.dumps(sides, indent=2) + "\n"
@@ -66,14 +63,15 @@ def _state_remark(graph: Graph) -> list[str]:
 
 def scales_remark(graph: Graph) -> str:
     """The same numbers, for a person."""
-    lines = [
-        f"  {side[:-1]} {brief(tensor.name)}: "
-        f"scale {float(known.scale)!r}, zero point {int(known.zero_point)}"
-        f"{', unsigned' if known.is_unsigned else ''}"
-        for side, tensors in _sides(graph).items()
-        for tensor in tensors
-        if (known := graph.quantization.get(tensor))
-    ]
+    lines = []
+    for end, tensor in ends(graph):
+        facts = []
+        if known := graph.quantization.get(tensor):
+            facts.append(f"scale {float(known.scale)!r}, zero point {int(known.zero_point)}")
+        if is_unsigned_end(graph, end, tensor):
+            facts.append("unsigned")
+        if facts:
+            lines.append(f"  {end[0]} {brief(tensor.name)}: {', '.join(facts)}")
     if lines:
         lines.insert(
             0, "real = scale * (integer - zero point), for these (--scales FILE saves them):"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,12 @@ import numpy as np
 from ..ir.dtypes import DType
 from ..ir.graph import Block, Graph, Operator
 from ..ir.packing import Array
-from ..ops.context import spell
+from ..ops.context import UNDEFINED, spell, unpredictable
 from ..support.diagnostics import Refusal, Report, TranslationError
 
 MAX_TENSOR_BYTES = 4 << 30
 """Of one array: a tensor, or a padded or widened copy that a kernel works on."""
 
-_UNDEFINED = "TOSA leaves this undefined, and back ends differ; correct the inputs or the model"
 _FEW = 32  # elements, which Python goes through faster than numpy starts a reduction
 
 
@@ -31,13 +30,9 @@ def check_size(shape: Sequence[int], itemsize: int, what: str) -> None:
         )
 
 
-def unpredictable(problem: str) -> Refusal:
-    return Refusal(f"{problem}, so the result is unpredictable", _UNDEFINED, "unpredictable")
-
-
 def is_unpredictable(error: TranslationError) -> bool:
     """Whether the graph is valid, and TOSA leaves its result undefined for these inputs."""
-    return any(diagnostic.help == _UNDEFINED for diagnostic in error.diagnostics)
+    return all(d.help == UNDEFINED for d in error.diagnostics if d.severity == "error")
 
 
 def located(
@@ -81,3 +76,16 @@ def require_fit(array: Array, dtype: DType, what: str) -> None:
     least, greatest = extremes(array)
     if least < low or greatest > high:
         require((array >= low) & (array <= high), f"{what} {{}} overflows {dtype}", array)
+
+
+def require_partial_sums(terms: Iterable[Array], dtype: DType, start: Array | int = 0) -> None:
+    """Each array has the next terms of all sums, along its last axis. No step may overflow."""
+    low, high = dtype.range
+    total = np.asarray(start)
+    for part in terms:
+        sums = part.cumsum(-1, np.int64) + total[..., None]
+        least, greatest = extremes(sums)
+        if least < low or greatest > high:
+            found = least if least < low else greatest
+            raise unpredictable(f"the sum {found} overflows {dtype}, at its end or on the way")
+        total = sums[..., -1]

@@ -13,12 +13,12 @@ import numpy as np
 from ..ir import packing
 from ..ir.graph import Graph, Operator, Tensor
 from ..ir.packing import Array
-from ..ops.context import merge
+from ..ops.context import merge, unpredictable
 from ..support.data import CHUNK
 from ..support.diagnostics import Refusal, brief
 from .arrays import array_dtype, read_only
 from .block_scaled import join_scales
-from .checks import check_size, unpredictable
+from .checks import check_size
 from .kernel import Call, Function, kernel
 
 CustomFunctions = Mapping[str, Callable[..., Any]]

@@ -9,9 +9,10 @@ import numpy as np
 
 from ..ir.dtypes import I8, I16, I32
 from ..ir.packing import Array
+from ..ops.context import unpredictable
 from . import functions
 from .arrays import array_dtype, converted, is_integer, lookup, unsigned, working_dtype
-from .checks import extremes, require, require_between, require_fit, unpredictable
+from .checks import extremes, require, require_between, require_fit
 from .kernel import Call, Function, kernel
 
 # These cannot fail, and take `out` as a ufunc does.

@@ -6,6 +6,7 @@ pieces that stay below that in any order of addition, and the pieces are added a
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -14,9 +15,9 @@ import numpy as np
 from ..ir.dtypes import BLOCK_SCALED
 from ..ir.packing import Array
 from ..ops.context import need
-from .arrays import array_dtype, converted, is_integer, working_dtype
+from .arrays import CACHE_ITEMS, array_dtype, converted, is_integer, working_dtype
 from .block_scaled import join_scales, real_values
-from .checks import check_size, extremes, require_fit
+from .checks import check_size, extremes, require_fit, require_partial_sums
 from .kernel import Call, Function
 
 _EXACT = {np.dtype(np.float32): 2**24, np.dtype(np.float64): 2**53}
@@ -83,8 +84,28 @@ class Products:
             self.piece = _longest_piece(np.abs(matrix), room, self.piece)
         return read
 
+    @property
+    def may_overflow(self) -> bool:
+        return is_integer(self.call.dtype) and self.bound > self.call.dtype.range[1]
+
+    def check_partial_sums(self, a: Array, b: Array, start: Array | int = 0) -> None:
+        """Of `start + a @ b`, in the order of the terms. It is slow only if they come near."""
+        greatest = (np.abs(a).astype(np.float64) @ np.abs(b)).max() + np.abs(start).max()
+        if greatest <= self.call.dtype.range[1]:
+            return
+        left, right = a.astype(np.int64)[..., None, :], b.astype(np.int64).mT[..., None, :, :]
+        sums = math.prod(np.broadcast_shapes(left.shape, right.shape)[:-1])
+        step = max(CACHE_ITEMS // sums, 1)
+        parts = (np.s_[..., first : first + step] for first in range(0, a.shape[-1], step))
+        require_partial_sums((left[part] * right[part] for part in parts), self.call.dtype, start)
+
     def matmul(self, a: Array, b: Array, out: Array) -> None:
         """`out` has the accumulator's type."""
+        if self.may_overflow:
+            self.check_partial_sums(a, b)
+        self.unchecked_matmul(a, b, out)
+
+    def unchecked_matmul(self, a: Array, b: Array, out: Array) -> None:
         if self.accumulator == self.dtype:
             np.matmul(a, b, out=out)
             return
@@ -98,10 +119,8 @@ class Products:
         dtype = self.call.dtype
         if not is_integer(dtype):
             sums = converted(sums, self.target)  # a narrow float is rounded before the bias too
-        elif self.bound + (0 if bias is None else max(map(abs, extremes(bias)))) > dtype.range[1]:
-            require_fit(sums, dtype, "the sum")
-            if bias is not None:
-                require_fit(np.add(sums, bias, dtype=np.int64), dtype, "the sum with the bias,")
+        elif bias is not None and self.bound + max(map(abs, extremes(bias))) > dtype.range[1]:
+            require_fit(np.add(sums, bias, dtype=np.int64), dtype, "the sum with the bias,")
         if bias is not None:
             sums += bias
         return converted(sums, self.target)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..ops.context import unpredictable
 from ..ops.shape import ROWS
 from ..support.diagnostics import brief
-from .checks import unpredictable
 from .kernel import Call, Function, kernel
 
 

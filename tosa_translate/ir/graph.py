@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..support import nesting
 from ..support.data import Data
-from ..support.diagnostics import NOWHERE, Origins
+from ..support.diagnostics import NOWHERE, Origins, flag_with
 from . import elements
 from .dtypes import BLOCK_LENGTH, DTYPES, SCALE, SHAPE, DType
 from .opkind import OpKind
@@ -24,6 +24,12 @@ NO_ATTRIBUTES: Attributes = MappingProxyType({})
 
 def without_leading_ones(shape: Shape) -> Shape:
     return tuple(dropwhile(lambda size: size == 1, shape))
+
+
+def shape_flag(key: object, shape: Shape | None) -> str:
+    """For a hint: the --input-shape that gives each dynamic size of an input the value 1."""
+    sizes = "SIZES" if shape is None else "x".join(str(abs(size)) for size in shape)
+    return flag_with("--input-shape", f"{key}={sizes}")
 
 
 class TensorType(NamedTuple):
@@ -213,6 +219,10 @@ class State(NamedTuple):
     initial: Tensor  # a constant
 
 
+End = tuple[str, int]
+"""An input or an output by its position, which outlasts rewriting: ("input", 0)."""
+
+
 class Graph:
     """A model. `variables` are by symbol, in the order of their declaration."""
 
@@ -223,6 +233,7 @@ class Graph:
         self.origins = origins or Origins()
         self.quantization: dict[Tensor, Quantization] = {}  # where known; no .tosa file holds it
         self.state: list[State] = []  # of the last inputs and outputs, in order; nor this
+        self.unsigned_ends: frozenset[End] = frozenset()  # their types were unsigned; nor this
 
     @property
     def inputs(self) -> list[Tensor]:
@@ -246,6 +257,18 @@ class Graph:
         return f"<Graph {self.inputs} -> {self.outputs}>"
 
 
+def ends(graph: Graph) -> Iterator[tuple[End, Tensor]]:
+    for side, tensors in ("input", graph.inputs), ("output", graph.outputs):
+        yield from (((side, index), tensor) for index, tensor in enumerate(tensors))
+
+
+def is_unsigned_end(graph: Graph, end: End, tensor: Tensor) -> bool:
+    """Whether the bits of an input or an output are read without a sign."""
+    if known := graph.quantization.get(tensor):
+        return known.is_unsigned
+    return end in graph.unsigned_ends and tensor.dtype.is_integer
+
+
 def copy_graph(graph: Graph) -> Graph:
     """A copy that the passes may change. It shares the data and the attribute mappings."""
     twins: dict[Tensor, Tensor] = {}
@@ -263,5 +286,6 @@ def copy_graph(graph: Graph) -> Graph:
     twin = Graph(blocks[graph.main], graph.origins)
     twin.variables = dict(zip(graph.variables, copied(graph.variables.values()), strict=True))
     twin.version, twin.state = graph.version, list(graph.state)
+    twin.unsigned_ends = graph.unsigned_ends
     twin.quantization = {twins[t]: q for t, q in graph.quantization.items() if t in twins}
     return twin

@@ -21,6 +21,8 @@ class ImportResult(NamedTuple):
     old_shape_arithmetic: bool = False
     function: str = "main"
     file_version: str | None = None  # the version of the file that it came from, for a person
+    from_exporter: bool = False  # it is to compute what a framework did; else it was TOSA before
+    from_tflite: bool = False
 
     @staticmethod
     def of(graph: Graph) -> "ImportResult":

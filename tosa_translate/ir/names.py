@@ -1,9 +1,11 @@
-"""Hands out unique names."""
+"""Hands out unique names, and reads lists of names."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+
+_MOST_PARTS = 32  # of one name, between commas
 
 
 class Names:
@@ -26,3 +28,17 @@ class Names:
         return (
             itertools.filterfalse(self._taken.__contains__, numbered) if self._taken else numbered
         )
+
+
+def split_names(texts: Iterable[str], is_known: Callable[[str], bool]) -> list[str]:
+    """Splits lists at their commas, but not at those inside a name that is known."""
+    names = []
+    for text in texts:
+        parts, start = text.split(","), 0
+        while start < len(parts):
+            longest_first = range(min(len(parts), start + _MOST_PARTS), start + 1, -1)
+            joined = ((end, ",".join(parts[start:end])) for end in longest_first)
+            alone = start + 1, parts[start]
+            start, name = next((each for each in joined if is_known(each[1].strip())), alone)
+            names.append(name if is_known(name) else name.strip())
+    return list(filter(None, names))

@@ -13,12 +13,18 @@ from ..ir.opkind import Operand
 from ..ir.type_rows import ABSENT, Combination
 from ..support.diagnostics import Refusal, brief
 
+UNDEFINED = "TOSA leaves this undefined, and back ends differ; correct the inputs or the model"
+
 _MOST_VALUES_READ = 1 << 16
 
 
 def broken(condition: str, detail: str = "") -> Refusal:
     """`condition` is the requirement as a fixed sentence, and `detail` what this operator has."""
     return Refusal(f"{condition}; {detail}" if detail else condition, condition=condition)
+
+
+def unpredictable(problem: str) -> Refusal:
+    return Refusal(f"{problem}, so the result is unpredictable", UNDEFINED, "unpredictable")
 
 
 def need(holds: object, condition: str, detail: str = "") -> None:
@@ -68,7 +74,6 @@ class OpContext:
         self.shapes = [tensor.type.shape for tensor in op.inputs]
         self.sizes: dict[str, int] = {}
         self.level_usage: list[tuple[str, int]] = []  # (a level's limit, how much of it is used)
-        self.warnings: list[Refusal] = []  # what is no error, but leaves the result unpredictable
         self.value: Shape | None = None  # of the result, if that is a shape
         self.draft_feature = ""  # what it does that only the 1.1 draft allows
         self._computed = computed
@@ -88,10 +93,6 @@ class OpContext:
 
     def use_level(self, limit: str, *amounts: int) -> None:
         self.level_usage += [(limit, amount) for amount in amounts]
-
-    def warn_unless(self, holds: bool, condition: str) -> None:
-        if not holds:
-            self.warnings.append(Refusal(f"the result is unpredictable unless {condition}"))
 
     def combination(self, with_results: bool = True) -> Combination:
         """The operator's entry for each type column. Refuses tensors that disagree on one."""

@@ -60,10 +60,6 @@ def rescale(context: OpContext) -> Shape | None:
     fits = context.sizes["NC"] in (channels, DYNAMIC) or channels == DYNAMIC
     condition = "multiplier and shift must have one value, or with per_channel one for each channel"
     need(fits, condition, f"they have {context.sizes['NC']}, not {channels}")
-    context.warn_unless(min(context.values(1) or [0]) >= 0, "no multiplier is negative")
-    context.warn_unless(
-        all(2 <= n <= 62 for n in context.values(2) or ()), "each shift is from 2 to 62"
-    )
     return shape
 
 

@@ -7,7 +7,7 @@ from ..ir.attributes import (
     Attribute,
     flag,
 )
-from ..ir.dtypes import I8, I16, I32
+from ..ir.dtypes import I8, I16
 from ..ir.graph import DYNAMIC, Shape
 from ..ir.opkind import OpKind as Op
 from ..ir.type_rows import NUMBERS
@@ -31,15 +31,6 @@ def broadcast(context: OpContext) -> Shape | None:
     return broadcast_shapes(
         ranked + unknown, "along each axis the sizes must be equal or 1", detail
     )
-
-
-def multiply(context: OpContext) -> Shape | None:
-    if shift := context.values(2):
-        context.warn_unless(0 <= shift[0] <= 63, "shift is from 0 to 63")
-        context.warn_unless(
-            not shift[0] or context.op.inputs[0].dtype is I32, "shift is 0 or the type i32"
-        )
-    return broadcast(context)
 
 
 def clamp(context: OpContext) -> Shape | None:
@@ -107,7 +98,7 @@ ROWS = (
     Op("minimum", 27, _BINARY, NUMBERS, broadcast, [NAN_MODE],
        traits="elementwise broadcasts commutative compares"),
     Op("mul", 28, "input1:I input2:I shift:i8[1]! -> output:O", f"i8|i16 i32; {NUMBERS} = +any",
-       multiply, traits="elementwise broadcasts commutative"),
+       broadcast, traits="elementwise broadcasts commutative"),
     Op("pow", 29, _BINARY, "float", broadcast, traits="elementwise broadcasts"),
     Op("sub", 30, _BINARY, f"{NUMBERS} +any", broadcast,
        traits="elementwise broadcasts sign_blind"),

@@ -15,8 +15,7 @@ from ..ir.graph import DYNAMIC, Shape
 from ..ir.opkind import OpKind as Op
 from ..ir.opkind import ShapeFunction
 from ..ir.type_rows import MOVABLE
-from ..support.diagnostics import Refusal
-from .context import OpContext, need
+from .context import OpContext, need, spell, unpredictable
 from .shape_functions import (
     axis_of,
 )
@@ -38,8 +37,7 @@ def elementwise(function: Callable[..., int], *defined: tuple[int, int | None]) 
             return
         for values, (low, high) in zip(operands, defined, strict=False):
             if not all(low <= value <= (high or value) for value in values):
-                context.warnings.append(Refusal("the result is unpredictable for these operands"))
-                return
+                raise unpredictable(f"an operand is {spell(values)}")
         result = tuple(map(function, *operands))
         context.value = result if all(abs(value) < 2**63 for value in result) else None
 

@@ -17,7 +17,7 @@ from ..ir.graph import NO_ATTRIBUTES, Attributes, Graph, Operator, Tensor, Tenso
 from ..ops.context import merge
 from ..ops.table import BROKEN, VARIABLE_READ, VARIABLE_WRITE
 from ..support import limits
-from ..support.diagnostics import Refusal, Report, brief
+from ..support.diagnostics import Refusal, Report, brief, flag_with
 from .edit import subject, tensors
 
 LOOSE_OUT_PAD = "old.out_pad"
@@ -59,7 +59,7 @@ def conformed(op: Operator, ignored: Collection[str] = ()) -> Attributes:
         attributes[attribute.name] = given.pop(attribute.name, attribute.default)
     for name in [name for name in given if name not in ignored]:
         known = ", ".join(a.name for a in kind.attributes) or "none"
-        help = f"--ignore-attribute {brief(name)} drops a mere remark; known here: {known}"
+        help = f"{flag_with('--ignore-attribute', name)} drops a mere remark; known here: {known}"
         raise Refusal(f"unknown attribute '{brief(name)}'", help)
     for attribute in kind.attributes:
         attributes[attribute.name] = _value(op, attribute, attributes[attribute.name])

@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable, Sequence
 
 from ..ir.dtypes import SHAPE
-from ..ir.graph import Graph, Operator, Tensor
+from ..ir.graph import Graph, Operator, Tensor, copy_graph, ends
+from ..ir.import_result import ImportResult
 from ..ir.uses import nested_operators, used_tensors
 from ..ops.table import BROKEN, VARIABLE_READ, VARIABLE_WRITE
 from ..support.diagnostics import NOWHERE, Origins, Refusal, Report, brief
 from .lookup import TensorLookup
 from .translation import Translation
 
+_Named = list[tuple[str, Tensor]]
+
 
 def cut(job: Translation) -> None:
     graph = job.graph
-    new_inputs, outputs = _chosen(job)
+    lookup = TensorLookup(graph, job.input_names, job.output_names)
+    named_inputs, named_outputs = _chosen(job, lookup)
+    new_inputs = [tensor for _, tensor in named_inputs]
+    outputs = [tensor for _, tensor in named_outputs] or list(graph.outputs)
     kept, used = _needed(graph, new_inputs, outputs)
     for tensor in new_inputs:
         if tensor not in used:
@@ -23,49 +30,67 @@ def cut(job: Translation) -> None:
             job.report.warning(NOWHERE, message, "leave it out, or choose other --outputs")
     given = set(new_inputs)
     inputs = new_inputs + [t for t in graph.inputs if t in used and t not in given]
+    if inputs != graph.inputs:
+        job.head = ImportResult(_head(graph, inputs), job.input_names, ())
+
     names = dict(zip(graph.outputs, job.output_names, strict=True))
     names |= zip(graph.inputs, job.input_names, strict=True)
+    for name, tensor in named_inputs + named_outputs:
+        names[tensor] = list(dict.fromkeys([*names.get(tensor, ()), name]))
     job.input_names = [names.get(tensor, ()) for tensor in inputs]
     job.output_names = [names.get(tensor, ()) for tensor in outputs]
 
+    unsigned = {*job.unsigned, *(t for end, t in ends(graph) if end in graph.unsigned_ends)}
     before, broken = _origins(graph), _broken_origins(graph)
-    graph.main.inputs, graph.main.outputs, graph.state = inputs, outputs, []
-    graph.main.operators = [op for op in graph.operators if op in kept]
+    _keep(graph, inputs, outputs, kept)
+    graph.unsigned_ends = frozenset(end for end, tensor in ends(graph) if tensor in unsigned)
     for op in graph.operators:
         if not given.isdisjoint(op.outputs):  # it is needed for another of its results
             op.outputs = [Tensor(t.type) if t in given else t for t in op.outputs]
     for tensor in new_inputs:
         tensor.data = tensor.scale_data = None
-    symbols = _symbols(graph.walk(), VARIABLE_READ, VARIABLE_WRITE)
-    graph.variables = {symbol: t for symbol, t in graph.variables.items() if symbol in symbols}
     # A constant that stays may have been made for a faulty operator, and share its origin.
     dropped = (before - _origins(graph)) | (broken - _broken_origins(graph))
     job.report.forget(dropped - {NOWHERE})
 
 
-def _chosen(job: Translation) -> tuple[list[Tensor], list[Tensor]]:
+def _keep(graph: Graph, inputs: list[Tensor], outputs: list[Tensor], kept: set[Operator]) -> None:
+    graph.main.inputs, graph.main.outputs, graph.state = inputs, outputs, []
+    graph.main.operators = [op for op in graph.operators if op in kept]
+    symbols = _symbols(graph.walk(), VARIABLE_READ, VARIABLE_WRITE)
+    graph.variables = {symbol: t for symbol, t in graph.variables.items() if symbol in symbols}
+
+
+def _head(graph: Graph, new_inputs: list[Tensor]) -> Graph:
+    """A copy of the part that computes the new inputs."""
+    head = copy.copy(graph)
+    head.main = copy.copy(graph.main)
+    _keep(head, graph.inputs, new_inputs, _needed(graph, [], new_inputs)[0])
+    return copy_graph(head)
+
+
+def _chosen(job: Translation, lookup: TensorLookup) -> tuple[_Named, _Named]:
     """A wrong name ends the translation, for nobody knows which other errors would matter."""
-    lookup = TensorLookup(job.graph, job.input_names, job.output_names)
     faults = Report()
     faults.origins = Origins(job.graph.origins.file)
 
-    def tensors(flag: str, names: Sequence[str]) -> list[Tensor]:
-        found = []
+    def tensors(flag: str, texts: Sequence[str] | None) -> _Named:
+        found, names = [], lookup.split(texts or ())
         for name in names:
             try:
-                found.append(_port(lookup.find(name), name))
+                found.append((name, _port(lookup.find(name), name)))
             except Refusal as refusal:
                 faults.refuse(NOWHERE, flag, refusal)
+        if flag == "--outputs" and texts is not None and not names:
+            faults.error(NOWHERE, "--outputs: the list is empty", "name at least one tensor")
         return found
 
-    inputs, outputs = job.options.inputs or (), job.options.outputs
-    chosen = tensors("--inputs", inputs), tensors("--outputs", outputs or ())
-    if outputs is not None and not outputs:
-        faults.error(NOWHERE, "--outputs: the list is empty", "name at least one tensor")
-    if len(set(chosen[0])) < len(chosen[0]):
+    inputs = tensors("--inputs", job.options.inputs)
+    outputs = tensors("--outputs", job.options.outputs)
+    if len({tensor for _, tensor in inputs}) < len(inputs):
         faults.error(NOWHERE, "--inputs: one tensor is named twice", "name each once")
     faults.stop_on_errors()
-    return chosen[0], list(job.graph.outputs) if outputs is None else chosen[1]
+    return inputs, outputs
 
 
 def _port(tensor: Tensor, name: str) -> Tensor:

@@ -7,12 +7,14 @@ from itertools import islice
 
 from ..ir import elements
 from ..ir.dtypes import SHAPE
-from ..ir.graph import NO_ATTRIBUTES, Graph, Operator, Shape, Tensor, TensorType
+from ..ir.graph import NO_ATTRIBUTES, Graph, Operator, Shape, Tensor, TensorType, shape_flag
 from ..ops.context import OpContext, merge, spell
 from ..ops.table import COND_IF, CONST_SHAPE, OPS, REINTERPRET
 from ..support.data import Data
 from ..support.diagnostics import Refusal, Report, brief
 from .edit import Edit, tensors
+from .lookup import TensorLookup
+from .translation import Translation
 
 _MOST_LISTED = 50
 
@@ -25,16 +27,10 @@ def set_input_shapes(
     shapes: Mapping[str | int, Sequence[int]],
     names: Sequence[Sequence[str]],
 ) -> None:
-    """`names` has all that each input is known by. Its index always works."""
-    by_name: dict[str | int, list[int]] = {}
-    for index, known in enumerate(names):
-        for name in set(known):
-            by_name.setdefault(name, []).append(index)
-    by_position = {
-        f"{stem}{i}": [i] for stem in ("", "TosaInput_", "arg") for i in range(len(names))
-    }
+    """`names` are the exporter's for each input."""
+    lookup = TensorLookup(graph, names, ())
     for key, shape in shapes.items():
-        found = by_name.get(key) or by_position.get(str(key), [])
+        found = graph.inputs[key : key + 1] if type(key) is int else lookup.inputs_called(str(key))
         if len(found) != 1:
             message = f"--input-shape: {'several inputs are' if found else 'no input is'} called"
             help = f"the inputs are {_listed(graph.inputs, names) or 'none'}"
@@ -44,15 +40,14 @@ def set_input_shapes(
             message = f"--input-shape: sizes are whole numbers from 1 on, not {brief(shape)}"
             report.error(graph.main.origin, message)
             continue
-        tensor = graph.inputs[found[0]]
+        tensor = found[0]
         try:
             tensor.type = TensorType(
                 tensor.dtype, merge(tensor.shape, tuple(map(int, shape)), "no fit")
             )
         except Refusal:
-            message = (
-                f"--input-shape: {spell(shape)} does not fit input {found[0]}, a {tensor.type}"
-            )
+            index = graph.inputs.index(tensor)
+            message = f"--input-shape: {spell(shape)} does not fit input {index}, a {tensor.type}"
             report.error(graph.main.origin, message, "only the sizes shown as ? can be chosen")
 
 
@@ -111,18 +106,25 @@ def fold_shape(op: Operator, edit: Edit) -> None:
         op.kind, op.inputs, op.attributes = CONST_SHAPE, [], NO_ATTRIBUTES  # unused, so it goes
 
 
-def warn_of_dynamic_sizes(
-    graph: Graph, report: Report, names: Sequence[Sequence[str]], *, inferred: bool
-) -> None:
-    consequence = "which Vela and the reference model refuse"
-    if inputs := _listed(graph.inputs, names, dynamic=True):
-        help = "fix them with --input-shape INPUT=SIZES, as in --input-shape 0=1x224x224x3"
-        report.warning(graph.main.origin, f"input {inputs} has dynamic sizes, {consequence}", help)
+def warn_of_dynamic_sizes(job: Translation) -> None:
+    graph, consequence = job.graph, "which Vela and the reference model refuse"
+    help = input_shape_advice(job) or "they do not follow from the inputs; give them in the model"
+    if inputs := _listed(graph.inputs, job.input_names, dynamic=True):
+        message = f"input {inputs} has dynamic sizes, {consequence}"
+        job.report.warning(graph.main.origin, message, help)
     elif not all(tensor.type.is_static for tensor in tensors(graph.main.blocks())):
         origin = next(
             (op.origin for op in graph.walk() if not all(t.type.is_static for t in op.outputs)),
             graph.main.origin,
         )
-        help = "--input-shape for any one input infers the sizes that follow from the inputs"
-        help = "they do not follow from the inputs; give them in the model" if inferred else help
-        report.warning(origin, f"this tensor has dynamic sizes, {consequence}", help)
+        job.report.warning(origin, f"this tensor has dynamic sizes, {consequence}", help)
+
+
+def input_shape_advice(job: Translation) -> str:
+    """The flags that fix dynamic sizes; nothing if they have been tried. They come before a cut."""
+    types = [tensor.type for tensor in job.whole_inputs]
+    if flags := [shape_flag(i, type.shape) for i, type in enumerate(types) if not type.is_static]:
+        return f"fix them, as in {' '.join(flags)}"
+    if types and not job.options.input_shapes:
+        return f"{shape_flag(0, types[0].shape)} infers the sizes that follow from the inputs"
+    return ""

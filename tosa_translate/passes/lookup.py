@@ -9,20 +9,20 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 from ..formats.mlir.strings import STRING, decoded, unquote
-from ..ir.graph import Graph, Operator, Tensor
-from ..support.diagnostics import Refusal, brief
+from ..ir.graph import Graph, Operator, Tensor, ends
+from ..ir.names import split_names
+from ..support.diagnostics import Refusal, brief, pasteable
 from .edit import tensors
 
 _LISTING = "--summary=operators lists the names"
 _MOST_COMPARED = 1000  # on each side of an unknown name, in alphabetical order
-_MOST_LISTED = 8
 
 Index = dict[str, list[Tensor]]
 
 
 class TensorLookup:
     """In order: the name in a plain translation, the exporter's name for an input or an output,
-    the value's name in MLIR text, and a name in an operator's location.
+    the value's name in MLIR text, a name in an operator's location, and a position such as `arg0`.
     """
 
     def __init__(
@@ -32,27 +32,47 @@ class TensorLookup:
         output_names: Sequence[Sequence[str]],
     ) -> None:
         self.graph = graph
-        self._ports = list(
-            zip(graph.inputs + graph.outputs, [*input_names, *output_names], strict=True)
-        )
+        self._ports = [  # those that a rewrite added have no such names
+            *zip(graph.inputs, input_names, strict=False),
+            *zip(graph.outputs, output_names, strict=False),
+        ]
         self._outermost = set(tensors([graph.main]))
         self._indexes: dict[Callable[[], Index], Index | None] = dict.fromkeys(
-            [self._plain_names, self._port_names, self._value_names, self._location_names]
+            [
+                self._plain_names,
+                self._port_names,
+                self._value_names,
+                self._location_names,
+                self._positions,
+            ]
         )
 
-    def find(self, name: str) -> Tensor:
-        """Raises a `Refusal` unless the name means one tensor of the graph's outermost block."""
-        found = next((index[name] for index in self._all_indexes() if name in index), None)
-        if found is None:
+    def split(self, texts: Iterable[str]) -> list[str]:
+        """The names in lists with commas."""
+        return split_names(texts, lambda name: self._named(name) is not None)
+
+    def find(self, name: str, *, in_regions: bool = False) -> Tensor:
+        """Raises a `Refusal` unless the name means one tensor, of the outermost block."""
+        if (found := self._named(name)) is None:
             raise Refusal(f"no tensor is called '{brief(name)}'", self._help_with(name))
-        if not (outermost := [tensor for tensor in found if tensor in self._outermost]):
+        outermost = [tensor for tensor in found if tensor in self._outermost]
+        if not (outermost or in_regions):
             raise self._inside_region(name, found[0])
-        if len(results := self._last(outermost)) > 1:
-            listed = ", ".join(brief(tensor.name) for tensor in results[:_MOST_LISTED])
-            more = ", ..." if len(results) > _MOST_LISTED else ""
+        if len(results := self._last(outermost or found)) > 1:
             message = f"'{brief(name)}' stands for {len(results)} tensors"
-            raise Refusal(message, f"choose from {listed}{more}; {_LISTING}")
+            listed = _listed(results)
+            raise Refusal(message, f"choose from {listed}; {_LISTING}")
         return results[0]
+
+    def inputs_called(self, name: str) -> list[Tensor]:
+        """An input's index is a name of it too."""
+        inputs = self.graph.inputs
+        by_index = [tensor for index, tensor in enumerate(inputs) if name == str(index)]
+        found = ([t for t in index.get(name, ()) if t in inputs] for index in self._all_indexes())
+        return next(filter(None, found), by_index)
+
+    def _named(self, name: str) -> list[Tensor] | None:
+        return next((index[name] for index in self._all_indexes() if name in index), None)
 
     def _all_indexes(self) -> Iterable[Index]:
         """Each is built when it is first needed: those of the input's text are slow."""
@@ -83,6 +103,14 @@ class TensorLookup:
             for tensor in op.outputs
         )
 
+    def _positions(self) -> Index:
+        stems = {"input": ("TosaInput_", "arg", "in"), "output": ("TosaOutput_", "out")}
+        return _index(
+            (f"{stem}{index}", tensor)
+            for (side, index), tensor in ends(self.graph)
+            for stem in stems[side]
+        )
+
     @cached_property
     def _users(self) -> dict[Tensor, list[Operator]]:
         users: dict[Tensor, list[Operator]] = {}
@@ -109,7 +137,7 @@ class TensorLookup:
             for op in self.graph.operators
             if any(tensor in tensors(region.blocks()) for region in op.regions)
         )
-        results = ", ".join(brief(result.name) for result in owner.outputs[:_MOST_LISTED])
+        results = _listed(owner.outputs)
         return Refusal(
             f"'{brief(name)}' is inside a region of a {owner.kind}, where no cut can be made",
             f"cut at the operands of the {owner.kind}, or at its results ({results})",
@@ -125,8 +153,12 @@ class TensorLookup:
         middle = bisect.bisect(known, name)
         alike = known[max(0, middle - _MOST_COMPARED) : middle + _MOST_COMPARED]
         nearest = difflib.get_close_matches(name[:200], alike, cutoff=0)
-        listed = ", ".join(f"'{brief(other)}'" for other in nearest)
+        listed = ", ".join(pasteable(other, quoted=True) for other in nearest)
         return f"the nearest names are {listed}; {_LISTING}"
+
+
+def _listed(tensors: Iterable[Tensor]) -> str:
+    return ", ".join(pasteable(tensor.name or "") for tensor in tensors)
 
 
 def _index(pairs: Iterable[tuple[str, Tensor]]) -> Index:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from functools import cache, partial
 
@@ -18,6 +19,8 @@ from .upgrade.conversions import cast_to_itself
 from .upgrade.operands import clamp_by_comparing
 
 _HELP = "the model needs all 64 bits here: change it, or translate without --narrow-i64"
+_FLOAT_HELP = "the model needs the range of f64 here, which TOSA lacks: change it"
+_ROUNDS_TO_F32 = math.nextafter(2.0**128 - 2.0**103, 0)
 _HARMLESS = {"maximum": "below", "minimum": "above"}
 """The side of the range on which an operator's operand can be cut off and change no result."""
 
@@ -29,9 +32,9 @@ def narrow(graph: Graph, report: Report, narrower: Mapping[DType, DType]) -> Non
 
     def convert(tensor: Tensor, side: str | None, origin: int) -> None:
         if tensor.data and (target := narrower.get(source := tensor.dtype)):
-            if not target.floating and (misfit := _misfit(tensor.data, source, target, side)):
+            if misfit := _misfit(tensor.data, source, target, side):
                 message = f"the constant {misfit} does not fit {target}"
-                report.error(origin, message, _HELP, "a constant does not fit")
+                report.error(origin, message, _help(target), ("a constant does not fit", target))
             tensor.data = narrowed(tensor.data, source, target)
 
     for op in graph.walk():
@@ -55,10 +58,21 @@ def narrow(graph: Graph, report: Report, narrower: Mapping[DType, DType]) -> Non
     rewrite(graph, report, {"clamp": [clamp], "cast": [cast_to_itself]})
 
 
+def _help(target: DType) -> str:
+    return _FLOAT_HELP if target.floating else _HELP
+
+
+def _range(target: DType) -> tuple[float, float]:
+    """The finite values that stay finite, and for integers the same."""
+    return (-_ROUNDS_TO_F32, _ROUNDS_TO_F32) if target.floating else target.range
+
+
 def _narrow_bounds(op: Operator, edit: Edit) -> None:
     dtype, low, high = op.inputs[0].dtype, op.attributes["min_val"], op.attributes["max_val"]
-    if not dtype.floating and (low > dtype.range[1] or high < dtype.range[0]):
-        raise Refusal(f"the bounds {low} and {high} leave no value of {dtype}", _HELP, "bounds")
+    least, most = _range(dtype)
+    if most < low < math.inf or -math.inf < high < least:
+        message = f"the bounds {low} and {high} leave no value of {dtype}"
+        raise Refusal(message, _help(dtype), "bounds")
     set_attributes(op, min_val=elements.nearest(dtype, low), max_val=elements.nearest(dtype, high))
     if dtype is I32:
         clamp_by_comparing(op, edit)
@@ -81,12 +95,15 @@ def _harmless_sides(graph: Graph) -> dict[Tensor, str | None]:
     return sides
 
 
-def _misfit(data: Data, source: DType, target: DType, side: str | None) -> int | None:
+def _misfit(data: Data, source: DType, target: DType, side: str | None) -> float | None:
     """A value that the narrower type does not have, unless it may be cut off on that side."""
-    low, high = target.range
+    low, high = _range(target)
     for piece in [data.pattern] if data.pattern else data.pieces():
         values = packing.unpack(source, piece)
-        least, most = int(values.min()), int(values.max())
+        if not (values := values[np.isfinite(values)]).size:
+            continue
+        least: float = values.min().item()
+        most: float = values.max().item()
         cut = side if least == most else None  # a bound is one number; a list is data
         if least < low and cut != "below":
             return least

@@ -1,43 +1,68 @@
-"""`pow` with a small whole exponent. TOSA leaves a negative base undefined; a product does not."""
+"""`pow` with a whole exponent. Frameworks take a negative base, and TOSA leaves it undefined."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from functools import partial
 
 from ..ir import elements
-from ..ir.dtypes import I8
-from ..ir.graph import NO_ATTRIBUTES, Graph, Operator, Tensor
+from ..ir.dtypes import BOOL, I8
+from ..ir.graph import NO_ATTRIBUTES, Graph, Operator, Tensor, TensorType
+from ..ir.uses import producers
 from ..ops.table import OPS, REINTERPRET, constant_operator
 from ..support.data import Data
 from ..support.diagnostics import Report
-from .edit import Edit, constants_behind, rewrite
+from .constant_values import ConstantValues, distinct_values
+from .edit import Edit, rewrite
 
 GREATEST_EXPONENT = 16
+"""That becomes multiplications. Each squaring doubles the rounding error."""
 
 
-def _exponent(op: Operator, constants: Mapping[Tensor, Tensor]) -> int:
-    """0 unless every element is one small whole number."""
-    tensor = constants.get(op.inputs[1], op.inputs[1])
-    if (
-        not op.inputs[1].type.is_static
-        or tensor.data is None
-        or not tensor.dtype.floating
-        or tensor.dtype.bits < 8
-    ):
-        return 0
-    first = b""
-    for piece in [tensor.data.pattern] if tensor.data.pattern else tensor.data.pieces():
-        first = first or bytes(piece[: tensor.dtype.width])
-        if piece != first * (len(piece) // len(first)):
-            return 0
-    value = elements.unpack(tensor.dtype, first, 1)[0] if first else 0
-    return int(value) if abs(value) <= GREATEST_EXPONENT and value == int(value) else 0
+def expand_powers(graph: Graph, report: Report) -> None:
+    constants = ConstantValues(graph)
+    rewrite(graph, report, {"pow": [partial(_expand, _whole_powers(graph, constants), constants)]})
 
 
-def _expand(constants: Mapping[Tensor, Tensor], op: Operator, edit: Edit) -> None:
-    if not (exponent := _exponent(op, constants)):
+def warn_of_powers(graph: Graph, report: Report) -> None:
+    for op in _whole_powers(graph, ConstantValues(graph)):
+        message = "tosa.pow has a whole exponent, and TOSA leaves a negative base undefined"
+        report.warning(op.origin, message, "--expand-pow gives the power of any base")
+
+
+def _whole_powers(graph: Graph, constants: ConstantValues) -> dict[Operator, set[float]]:
+    """The exponents of each `pow` that has a whole one, and whose base may be negative."""
+    found, producer = {}, producers(graph)
+    for op in graph.walk():
+        if op.kind != "pow" or not op.inputs[1].type.is_static or not op.inputs[1].dtype.floating:
+            continue
+        constant = constants.with_values_of(op.inputs[1])
+        exponents = set[float]().union(*distinct_values(constant)) if constant else set()
+        source = producer.get(op.inputs[0])
+        is_magnitude = source and source.kind == "abs"
+        if _is_small(exponents) or (any(n.is_integer() for n in exponents) and not is_magnitude):
+            found[op] = exponents
+    return found
+
+
+def _is_small(exponents: set[float]) -> bool:
+    """Whether all are one small whole number."""
+    first = next(iter(exponents), 0.0)
+    return len(exponents) == 1 and first.is_integer() and 0 < abs(first) <= GREATEST_EXPONENT
+
+
+def _expand(
+    powers: dict[Operator, set[float]], constants: ConstantValues, op: Operator, edit: Edit
+) -> None:
+    if op not in powers:
         return
+    if _is_small(powers[op]):
+        _multiply(int(min(powers[op])), op, edit)
+    elif exponents := constants.of(op.inputs[1]):
+        _restore_sign(exponents, op, edit)
+
+
+def _multiply(exponent: int, op: Operator, edit: Edit) -> None:
+    """pow(x, n) = x * ... * x, by squaring"""
     (base, given), type = op.inputs, op.outputs[0].type
 
     def times(a: Tensor, b: Tensor) -> Tensor:
@@ -56,13 +81,29 @@ def _expand(constants: Mapping[Tensor, Tensor], op: Operator, edit: Edit) -> Non
     op.inputs, op.attributes = [result], NO_ATTRIBUTES
 
 
-def expand_powers(graph: Graph, report: Report) -> None:
-    rewrite(graph, report, {"pow": [partial(_expand, constants_behind(graph))]})
+def _restore_sign(exponents: Tensor, op: Operator, edit: Edit) -> None:
+    """pow(x, y) = pow(abs(x), y) * (pow(-1, y) if x < 0 else 1)
 
+    TOSA leaves 0 to the power of 0 undefined too, so there it takes 1 to the power of 1.
+    """
+    import numpy as np
 
-def warn_of_powers(graph: Graph, report: Report) -> None:
-    constants = constants_behind(graph)
-    for op in graph.walk():
-        if op.kind == "pow" and _exponent(op, constants):
-            message = "tosa.pow has a whole exponent, and TOSA leaves a negative base undefined"
-            report.warning(op.origin, message, "--expand-pow turns it into multiplications")
+    (base, exponent), type = op.inputs, op.outputs[0].type
+    values = exponents.numpy().astype(np.float64)
+
+    def constant(array: np.typing.NDArray[np.generic]) -> Tensor:
+        dtype = BOOL if array.dtype == bool else exponent.dtype
+        return edit.constant(dtype, array.ravel().tolist(), array.shape)
+
+    zero, one = (edit.scalar_like(exponent, value) for value in (0, 1))
+    with np.errstate(invalid="ignore"):
+        signs = np.power(-1.0, values)  # NaN for a fraction
+    x = base
+    if (values == 0).any():
+        x = edit.before("select", [constant(values == 0), one, base], type)
+        exponent = constant(np.where(values == 0, 1, values))
+    op.inputs = [edit.before("abs", [x], x.type), exponent]
+    if (signs != 1).any():
+        is_negative = edit.before("greater", [zero, base], TensorType(BOOL, base.shape))
+        sign = edit.before("select", [is_negative, constant(signs), one], type)
+        edit.after("mul", [sign, edit.constant(I8, [0])], type)

@@ -10,14 +10,15 @@ from collections.abc import Callable
 from functools import partial
 
 from ..ir.dtypes import DRAFT, DTYPES, F32, F64, I4, I32, I64, RELEASE, SIGNED_OF
-from ..ir.graph import copy_graph
+from ..ir.graph import copy_graph, ends
 from ..ir.targets import Target
-from ..ops.table import OPS, REINTERPRET, VARIABLE_READ
+from ..ops.table import CONST, OPS, REINTERPRET, VARIABLE_READ
 from ..support.diagnostics import Report
 from . import cleanup, conform, sizes, upgrade, validate
-from .edit import rewrite, tensors
+from .edit import rewrite, subject, tensors
 from .finish import PlainNames, finish
 from .translation import Translation
+from .undefined import undefined_results
 
 Stage = Callable[[Translation], None]
 
@@ -27,7 +28,8 @@ VERIFY_EACH = "TOSA_TRANSLATE_VERIFY_EACH"
 
 def prepare(job: Translation) -> None:
     """Reports every blocker that it finds, and then raises if there is one."""
-    _run(job, _choose_target, _upgrade, _conform, _convert_types, _resolve_sizes, _clean_up)
+    _run(job, _choose_target, _upgrade, _conform, _saturate, _convert_types, _resolve_sizes)
+    _run(job, _clean_up, _check_constants)
     if job.options.rewrites:
         _run(job, _name_as_plain_translation, _cut, _check_types)
         names = PlainNames(job)
@@ -66,9 +68,16 @@ def _conform(job: Translation) -> None:
     conform.conform(job.graph, job.report, job.options.ignore_attributes)
 
 
+def _saturate(job: Translation) -> None:
+    if job.imported.from_tflite:
+        from .saturation import saturate_quantize_chains
+
+        saturate_quantize_chains(job.graph, job.report)
+
+
 def _convert_types(job: Translation) -> None:
     """Narrows what the options ask for, and makes unsigned integers signless."""
-    dtypes = {tensor.type.dtype for tensor in tensors(job.graph.main.blocks())}
+    job.dtypes = dtypes = {tensor.type.dtype for tensor in tensors(job.graph.main.blocks())}
     narrower = {F64: F32} if job.options.narrow_f64 else {}
     narrower |= {I64: I32, DTYPES["ui64"]: DTYPES["ui32"]} if job.options.narrow_i64 else {}
     if not dtypes.isdisjoint(narrower):
@@ -79,6 +88,8 @@ def _convert_types(job: Translation) -> None:
     if not dtypes.isdisjoint(SIGNED_OF):
         from .signless import make_signless
 
+        job.unsigned = {t for t in tensors([job.graph.main]) if t.dtype in SIGNED_OF}
+        job.graph.unsigned_ends |= {end for end, t in ends(job.graph) if t in job.unsigned}
         make_signless(job.graph, job.report)
     cleanup.remove_reinterpretations(job.graph, job.report)
 
@@ -106,13 +117,37 @@ def _resolve_sizes(job: Translation) -> None:
 
 
 def _clean_up(job: Translation) -> None:
-    if job.options.expand_pow:
-        from .power import expand_powers
+    """A graph that was TOSA before means by `pow` what TOSA does, and is left as it is."""
+    graph, options = job.graph, job.options
+    expands = options.expand_pow or options.consumer or job.imported.from_exporter
+    if "pow" in {op.kind for block in graph.main.blocks() for op in block.operators}:
+        from .power import expand_powers, warn_of_powers
 
-        expand_powers(job.graph, job.report)
-    cleanup.remove_reinterpretations(job.graph, job.report)
-    if not job.imported.is_current or job.options.input_shapes or job.options.expand_pow:
-        cleanup.remove_unused(job.graph)
+        (expand_powers if expands else warn_of_powers)(graph, job.report)
+    cleanup.remove_reinterpretations(graph, job.report)
+    if not job.imported.is_current or options.input_shapes or expands:
+        cleanup.remove_unused(graph)
+
+
+def _check_constants(job: Translation) -> None:
+    """A file that exists already can still be opened and looked at, whatever its constants are."""
+    if not job.options.validate:
+        return
+    graph = job.graph
+    is_only_opened = job.imported.file_version and not job.is_for_consumer
+    tell = job.report.warning if is_only_opened else job.report.error
+    for op, refusal in undefined_results(graph):
+        kind = op.kind, refusal.condition
+        tell(op.origin, f"{subject(op.kind)}: {refusal.message}", refusal.help, kind)
+    if I4 in job.dtypes:
+        from .wide_weights import holds_minus_8, widen_weights
+
+        if not is_only_opened:
+            widen_weights(graph, job.report)
+        for op in graph.walk():
+            if op.kind is CONST and holds_minus_8(op.outputs[0]):
+                message = "an i4 constant has -8, and TOSA's i4 is from -7 to 7"
+                tell(op.origin, message, "give it the type i8")
 
 
 def _name_as_plain_translation(job: Translation) -> None:
@@ -204,21 +239,14 @@ def _validate(job: Translation) -> None:
     job.progress.begin("checking")
     job.needs = validate.validate(graph, report, job.target, strict=options.validate)
     types = conform.all_types(graph) if options.rewrites else job.types
-    if options.validate and any(type.dtype is I4 for type in types):
-        validate.warn_of_i4_range(graph, report)
     if job.needs.version == DRAFT:
         from .signless import warn_of_unsigned_casts
 
         warn_of_unsigned_casts(graph, report)
-    if "pow" in {op.kind for block in graph.main.blocks() for op in block.operators}:
-        from .power import warn_of_powers
-
-        warn_of_powers(graph, report)
     if not all(type.is_static for type in types):
         from .infer import warn_of_dynamic_sizes
 
-        inferred = bool(options.input_shapes)
-        warn_of_dynamic_sizes(graph, report, job.input_names, inferred=inferred)
+        warn_of_dynamic_sizes(job)
     if job.lenient:
         report.demote_errors()
     if report.has_errors and not options.legalize:

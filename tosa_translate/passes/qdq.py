@@ -62,7 +62,7 @@ def quantize_chain(integer: Tensor, producers: Producers) -> Chain | None:
     if integer.dtype not in (I8, I16, I32) or not walk.cast():
         return None
     low, high = walk.clamp(*integer.dtype.range)
-    zero_point = walk.constant_operand("add", whole=True) or 0
+    zero_point = walk.offset()
     if walk.tensor.dtype is I32:
         if not walk.cast():
             return None
@@ -81,10 +81,10 @@ def dequantize_chain(real: Tensor, producers: Producers) -> Chain | None:
     if real.dtype.category != "float":
         return None
     scale = walk.constant_operand("mul", positive=True) or 1.0
-    zero_point = walk.constant_operand("sub", whole=True) or 0
+    zero_point = -walk.offset()
     if not walk.cast() or walk.tensor.dtype not in (I8, I16, I32):
         return None
-    integer, inner = walk.tensor, walk.constant_operand("sub", whole=True) or 0
+    integer, inner = walk.tensor, -walk.offset()
     if walk.cast() and walk.tensor.dtype in (I8, I16) and integer.dtype is I32:
         integer, zero_point = walk.tensor, zero_point + inner
     return Chain(real, integer, Quantization(scale, int(zero_point)), integer.dtype.range)
@@ -122,6 +122,12 @@ class _Walk:
                 self.tensor = varying
                 return value
         return None
+
+    def offset(self) -> float:
+        """The whole number that is added, by an `add` or a `sub`; or 0."""
+        if (added := self.constant_operand("add", whole=True)) is not None:
+            return added
+        return -(self.constant_operand("sub", whole=True) or 0)
 
     def clamp(self, low: int, high: int, offset: float = 0) -> tuple[int, int]:
         """Narrows the bounds by those of any clamps, to which `offset` is added."""

@@ -73,10 +73,8 @@ def _wrap_around(op: Operator, edit: Edit) -> None:
     if dtype not in SIGNED_OF or dtype.bits < I32.bits or not a.dtype is b.dtype is dtype:
         return
     if None in (a.shape, b.shape, result.shape):
-        edit.warn(
-            f"a sum or difference of unranked {dtype} is unpredictable from 2^{dtype.bits - 1} on"
-        )
-        return
+        message = f"of unranked {dtype}, TOSA leaves it undefined from 2^{dtype.bits - 1} on"
+        raise Refusal(message, "give the tensors their rank in the model")
     top = 1 << dtype.bits - 1
 
     def masked(name: str, tensor: Tensor, mask: int) -> Tensor:

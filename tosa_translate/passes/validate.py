@@ -8,12 +8,12 @@ from operator import attrgetter
 
 from ..ir.attribute_cache import AttributeCache
 from ..ir.attributes import ENUMERATIONS
-from ..ir.dtypes import DRAFT, I4, I32, I64, RELEASE, SHAPE
+from ..ir.dtypes import DRAFT, I32, I64, RELEASE, SHAPE
 from ..ir.graph import Block, Graph, Operator, Shape, Tensor, TensorType
 from ..ir.targets import LEVELS, Needs, Target
 from ..ir.type_rows import ABSENT, Combination
 from ..ops.context import OpContext, broken, need_whole_blocks
-from ..ops.table import CONST, IDENTITY
+from ..ops.table import IDENTITY
 from ..support.diagnostics import Refusal, Report
 from .edit import subject
 from .needs import Finding, NeedsCollector
@@ -29,21 +29,6 @@ _type_of, _dtype_of = attrgetter("type"), attrgetter("type.dtype")
 def validate(graph: Graph, report: Report, target: Target, *, strict: bool = True) -> Needs:
     """Unless `strict`, only a version that cannot hold the graph is an error."""
     return _Validator(report, target, strict).run(graph)
-
-
-def holds_minus_8(tensor: Tensor) -> bool:
-    """The reference model ignores such an i4 constant, and still exits with 0."""
-    if tensor.data is None or tensor.dtype is not I4:
-        return False
-    allowed = bytes(byte for byte in range(256) if 8 not in divmod(byte, 16))
-    return any(bytes(chunk).translate(None, allowed) for chunk in tensor.data.chunks())
-
-
-def warn_of_i4_range(graph: Graph, report: Report) -> None:
-    for op in graph.walk():
-        if op.kind is CONST and holds_minus_8(op.outputs[0]):
-            message = "an i4 constant has -8, and TOSA's i4 is from -7 to 7"
-            report.warning(op.origin, message, "quantize the weights symmetrically")
 
 
 class _Validator:
@@ -148,8 +133,6 @@ class _Validator:
             context.use_level("MAX_NESTING", depth)
         if context.level_usage:
             found += self.needs.level(context.level_usage)
-        for warning in context.warnings:
-            found.append(Finding(warning, "warning"))
         return found
 
     def _of_types(self, op: Operator, context: OpContext, is_dynamic: bool) -> list[Finding]:

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ..formats.ports import Port, converted
 from ..formats.samples import Samples, misfit
 from ..interpreter import Observer
-from ..ir.graph import Quantization, Tensor
+from ..ir.graph import Operator, Quantization, Tensor
 from ..ir.packing import Array
 from ..support.diagnostics import Place, Refusal, failure
-from .difference import Difference, LinearFit, Tolerance, fit_for
-from .pairing import Layout, comparable, needs_fit, pair_tensors
+from .difference import Difference, LinearFit, Row, Tolerance, batches, channels_to_fit, needs_fit
+from .pairing import FEWEST_FITTED, pair_tensors
+from .probing import Layout
 from .session import Session
 from .spool import Spool
-from .trace import Trace
+from .trace import Tensors, Trace
 
 _AS_IT_IS = Layout((), ())
 """For the outputs, whose shapes must be equal too."""
@@ -29,6 +32,15 @@ class Pair:
         self.derived, self.original, self.layout = derived, original, layout
         self.difference, self.fit = Difference(tolerance), LinearFit()
         self.is_fitted = False
+
+
+class _Sample(NamedTuple):
+    """One that has been run, and not yet compared."""
+
+    number: int | None
+    derived: Tensors
+    original: Tensors
+    outputs: list[Row]
 
 
 class Comparison:
@@ -44,6 +56,8 @@ class Comparison:
         self.pairs: dict[Tensor, Pair] = {}
         self.outputs = [Pair(p.tensor, p.tensor, _AS_IT_IS, tolerance) for p in model.outputs]
         self._seen: set[Tensor] = set()
+        self._batch: list[_Sample] = []
+        self._spools = contextlib.ExitStack()
         self._traces = Trace(model), Trace(other)
         self.derived, self.original = sorted(self._traces, key=_originality)
         for session, twin in (model, other), (other, model):
@@ -76,58 +90,91 @@ class Comparison:
     def run(
         self, sample: Sequence[Array], index: int | None, observe: Observer | None
     ) -> list[Array]:
-        """Gives the first model's outputs. `observe` sees its tensors."""
+        """Gives the first model's outputs. `observe` sees its tensors. Call `finish` at the end."""
         ours, theirs = self._traces
-        observers = [ours.observe, *filter(None, [observe])]
-        with Spool() as spool:
-            ours.begin(spool)
-            theirs.begin(spool)
-            results = self.model.run(
-                _fitted(sample, self.model), lambda *seen: [each(*seen) for each in observers]
-            )
-            others = self.other.run(_fitted(sample, self.other), theirs.observe)
-            self._compare_tensors(index)
+
+        def observe_twice(op: Operator | None, tensor: Tensor, array: Array) -> None:
+            ours.observe(op, tensor, array)
+            if observe:
+                observe(op, tensor, array)
+
+        if not self._batch:
+            spool = self._spools.enter_context(Spool())
+            ours.begin_batch(spool)
+            theirs.begin_batch(spool)
+        ours.begin_sample()
+        theirs.begin_sample()
+        results = self.model.run(_fitted(sample, self.model), observe_twice)
+        others = self.other.run(_fitted(sample, self.other), theirs.observe)
+        self._pair_new_tensors()
+        outputs = []
         for i, (port, twin) in enumerate(zip(self.model.outputs, self.other.outputs, strict=True)):
             results[i] = port.shaped_like(results[i], others[i])
-            others[i] = twin.shaped_like(others[i], results[i])
-        if self.derived is theirs:
-            self._compare_outputs(others, results, index)
-        else:
-            self._compare_outputs(results, others, index)
+            both = results[i], twin.shaped_like(others[i], results[i])
+            outputs.append(Row(*both[::-1] if self.derived is theirs else both, index))
+        self._batch.append(_Sample(index, self.derived.tensors, self.original.tensors, outputs))
+        if ours.is_full or theirs.is_full:
+            self._compare_batch()
         return results
 
-    def _compare_tensors(self, sample: int | None) -> None:
+    def finish(self) -> None:
+        self._compare_batch()
+        for port, pair in zip(self.model.outputs, self.outputs, strict=True):
+            if pair.is_fitted and pair.difference.count < FEWEST_FITTED:
+                message = f"{port} has no known scale, and any scale fits its few values"
+                help = "give the model's own with --scales FILE, or more samples"
+                raise failure(Place(self.derived.graph.origins.file), message, help)
+
+    def close(self) -> None:
+        self._spools.close()
+
+    def _pair_new_tensors(self) -> None:
+        """At first, and when a new branch is taken."""
+        derived = self.derived
+        if self._seen.issuperset(derived.tensors):
+            return
+        matches = pair_tensors(derived, self.original, same_source=self._same_source)
+        for tensor, match in matches.items():
+            if tensor not in self._seen:
+                self.pairs[tensor] = pair = Pair(tensor, match.tensor, match.layout, self.tolerance)
+                if tensor not in derived.graph.outputs:
+                    points = derived.size(tensor) * self._sample_count
+                    pair.fit = LinearFit(channels_to_fit(derived.tensors[tensor].shape, points))
+        self._seen.update(derived.tensors)
+
+    def _compare_batch(self) -> None:
+        """Many samples at a time, for with small tensors numpy costs most by the call."""
         derived, original = self.derived, self.original
-        if not self._seen.issuperset(derived.tensors):  # at first, and when a new branch is taken
-            matches = pair_tensors(derived, original, same_source=self._same_source)
-            for tensor, match in matches.items():
-                if tensor not in self._seen:
-                    pair = Pair(tensor, match.tensor, match.layout, self.tolerance)
-                    self.pairs[tensor] = pair
-                    if tensor not in derived.graph.outputs:
-                        points = derived.size(tensor) * self._sample_count
-                        pair.fit = fit_for(derived.tensors[tensor].shape, points)
-            self._seen.update(derived.tensors)
         for tensor, pair in self.pairs.items():
-            if tensor in derived.tensors and pair.original in original.tensors:
-                expected = original.numbers(pair.original, original.array(pair.original), tensor)
-                got = derived.numbers(tensor, derived.array(tensor), pair.original)
-                _add(pair, got, expected, sample)
+            twin = pair.original
+            rows = [
+                Row(derived.read(ours[tensor]), original.read(theirs[twin]), number)
+                for number, ours, theirs, _ in self._batch
+                if tensor in ours and twin in theirs
+            ]
+            for got, expected, samples in batches(rows):
+                both = derived.numbers(tensor, got, twin), original.numbers(twin, expected, tensor)
+                _add(pair, *both, samples)
+        for index, pair in enumerate(self.outputs):
+            for *arrays, samples in batches(each.outputs[index] for each in self._batch):
+                got, expected = (a if a.dtype.kind in "biu" else a.astype(float) for a in arrays)
+                _add(pair, got, expected, samples)
+        self._batch.clear()
+        self.close()
 
-    def _compare_outputs(
-        self, results: Sequence[Array], expected: Sequence[Array], sample: int | None
-    ) -> None:
-        for pair, *arrays in zip(self.outputs, results, expected, strict=True):
-            got, wanted = (a if a.dtype.kind in "biu" else a.astype(np.float64) for a in arrays)
-            _add(pair, got, wanted, sample)
 
-
-def _add(pair: Pair, got: Array, expected: Array, sample: int | None) -> None:
+def _add(pair: Pair, got: Array, expected: Array, samples: Sequence[int | None]) -> None:
+    """Where integers of no known scale meet real numbers, they get the scale that fits best."""
+    layout, shape, target = pair.layout, got.shape[1:], expected.shape[1:]
     pair.is_fitted = needs_fit(got, expected)
-    channel = pair.layout.channels(got.shape, expected.shape) if pair.fit.channels > 1 else 0
-    if pair.layout is not _AS_IT_IS:
-        got = pair.layout.applied(got, expected.shape)
-    pair.difference.add(*comparable(got, expected, pair.fit, channel), sample)
+    if pair.is_fitted and got.size == expected.size:
+        beside = layout.inverse.applied(expected, shape)
+        if got.dtype.kind == "f":
+            expected = layout.applied(pair.fit.fitted(beside, got), target)
+        else:
+            got = pair.fit.fitted(got, beside)
+    got = got if layout is _AS_IT_IS else layout.applied(got, target)
+    pair.difference.add(got, expected, samples)
 
 
 def _originality(trace: Trace) -> tuple[int, int]:
@@ -146,6 +193,8 @@ def _check_ends(model: Session, other: Session) -> None:
     help = "--inputs and --outputs cut both models to the part that they share"
     if model.graph.variables or other.graph.variables:
         help = f"if the variables became inputs and outputs, give --scales; {help}"
+    if not model.outputs:
+        raise failure(place, "the models have no outputs to compare", "name some with --outputs")
     for side, ours, theirs in (
         ("inputs", model.inputs, other.inputs),
         ("outputs", model.outputs, other.outputs),

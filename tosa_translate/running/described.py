@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from operator import methodcaller
 
 from ..formats import npy
 from ..formats.arrays import FileArray
 from ..formats.description import Description
 from ..formats.ports import Port, check_dtype, converted, ports_of, shape_text
-from ..formats.samples import misfit, unpacked
+from ..formats.samples import misfit
+from ..formats.samples.columns import unpacked
 from ..interpreter import Interpreter
 from ..ir.graph import Tensor
 from ..ir.packing import Array, numpy_dtype
 from ..support.diagnostics import Place, Refusal, brief, failure
-from ..support.output import check_distinct
+from ..support.output import replacing
+from ..support.protection import note_input
 from .session import Session, parts
-from .spool import write_all
 
 
 class DescribedTest:
@@ -55,16 +56,16 @@ class DescribedTest:
     def run(self, output_folder: str) -> None:
         """Writes the outputs and the variables' new values, all or none."""
         session = self.session
+        for file in self._inputs:  # but not the variables' files, which are there to be updated
+            note_input(file)
         outputs = session.run(list(map(_read, self._inputs, session.inputs)))
         paths = [os.path.join(output_folder, file) for file in self._outputs]
         results = [*zip(paths, session.outputs, outputs, strict=True), *self._variable_results()]
-        check_distinct(self.path, session.graph.origins.file, *(path for path, *_ in results))
-        write_all(
-            {
-                path: methodcaller("write", npy.npy(port.dtype, array))
-                for path, port, array in results
-            }
-        )
+        with contextlib.ExitStack() as files:
+            for path, port, array in results:
+                out = files.enter_context(replacing(path))
+                out.write(npy.npy(port.dtype, array))
+                out.flush()  # a full disk must show before any file is in place
 
     def _variable_results(self) -> Iterator[tuple[str, Port, Array]]:
         variables = self._values

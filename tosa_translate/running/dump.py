@@ -2,34 +2,33 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Sequence
 
+from ..formats.arrays import member_name
 from ..formats.ports import ports_of
-from ..ir.graph import Graph, Operator, Tensor
+from ..ir.graph import Operator, Tensor
+from ..ir.names import Names
 from ..ir.packing import Array
-from ..support.diagnostics import Place, brief, failure
-from .session import parts
+from ..passes.lookup import TensorLookup
+from ..support.diagnostics import Place, Refusal, failure
+from .session import Session, parts
 from .spool import ArrayWriter
 
 
 class Dump:
     """Of a tensor in a loop it keeps the last value. With no `names`, it keeps every tensor."""
 
-    def __init__(self, graph: Graph, names: Sequence[str] | None, writer: ArrayWriter) -> None:
+    def __init__(self, session: Session, names: Sequence[str] | None, writer: ArrayWriter) -> None:
+        graph = session.graph
         self._writer, self._sample = writer, 0
         self._in_main = {tensor for op in graph.operators for tensor in op.outputs}
         self._in_regions: dict[Tensor, Array] = {}
         tensors = graph.inputs + [tensor for op in graph.walk() for tensor in op.outputs]
-        by_name = {tensor.name or "": tensor for tensor in tensors}
-        for name in names or ():
-            if name not in by_name:
-                help = "tosa-translate --summary=operators, with the same flags, lists the names"
-                if close := difflib.get_close_matches(name, by_name, 1):
-                    help = f"did you mean '{brief(close[0])}'? {help}"
-                message = f"--tensors: no tensor is called '{brief(name)}'"
-                raise failure(Place(graph.origins.file), message, help)
-        self._wanted = dict.fromkeys(by_name[name] for name in names or by_name)
+        named = _chosen(session, names) if names else [(t.name or "", t) for t in tensors]
+        keys = Names()
+        self._wanted: dict[Tensor, list[str]] = {}
+        for name, tensor in named:
+            self._wanted.setdefault(tensor, []).append(keys.claim(member_name(name)))
         for tensor in self._wanted:
             if tensor.is_constant:
                 scales = [tensor.scales()] if tensor.scale_data else []
@@ -50,5 +49,16 @@ class Dump:
         self._sample += 1
 
     def _add(self, tensor: Tensor, arrays: Sequence[Array], sample: int | None) -> None:
-        for port, array in zip(ports_of([tensor], ""), arrays, strict=True):
-            self._writer.add(port.names[0], array, sample)
+        for key in self._wanted[tensor]:
+            for port, array in zip(ports_of([tensor], "", [[key]]), arrays, strict=True):
+                self._writer.add(port.names[0], array, sample)
+
+
+def _chosen(session: Session, texts: Sequence[str]) -> list[tuple[str, Tensor]]:
+    lookup = TensorLookup(session.graph, session.input_names, session.output_names)
+    try:
+        names = dict.fromkeys(lookup.split(texts))
+        return [(name, lookup.find(name, in_regions=True)) for name in names]
+    except Refusal as refusal:
+        place = Place(session.graph.origins.file)
+        raise failure(place, f"--tensors: {refusal.message}", refusal.help) from None

@@ -20,8 +20,7 @@ def is_compiled(source: Source | Graph) -> TypeGuard[Source]:
 def interpreted_session(
     model: Model, custom: CustomFunctions | None, max_iterations: int | None
 ) -> Session:
-    graph, imported = model.graph, model.imported
-    interpreter = Interpreter(graph, custom=custom, max_iterations=max_iterations)
-    if model.options.cuts:
-        return Session(graph, interpreter)
-    return Session(graph, interpreter, imported.input_names, imported.output_names)
+    interpreter = Interpreter(model.graph, custom=custom, max_iterations=max_iterations)
+    session = Session(model.graph, interpreter, model.input_names, model.output_names)
+    session.head = model.head
+    return session

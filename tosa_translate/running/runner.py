@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import api, pipeline
-from ..formats.samples import in_order, samples_for, stack_of
+from ..formats.samples import Normalization, SampleReader, naming_sample
 from ..formats.scales import read_scales
 from ..interpreter import CustomFunctions
 from ..ir.packing import Array
@@ -17,7 +17,6 @@ from ..options import Options
 from ..support.diagnostics import Place, Report, failure
 from ..support.progress import Progress
 from .opening import interpreted_session, is_compiled
-from .session import naming_sample
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -47,6 +46,7 @@ class Runner:
     ) -> None:
         report = Report()
         source, chosen = api.open_model(model), Options(**options)
+        normalization, chosen = Normalization.of(chosen.mean, chosen.std), chosen.for_running()
         if is_compiled(source):
             from .compiled import compiled_session
 
@@ -56,19 +56,22 @@ class Runner:
             self._session = interpreted_session(loaded, custom, max_iterations)
         if scales is not None:
             self._session.use_scales(read_scales(os.fspath(scales), self._session.graph))
-        api.warn(report)
+        session = self._session
+        self._reader = SampleReader(session.inputs, session.outputs, normalization, session.head)
+        api.warn(report.diagnostics)
 
     def run(self, *inputs: Any) -> list[Array]:
-        """The outputs, for an array for each input or for one mapping like an .npz file.
+        """The outputs, for an array for each input, a mapping like an .npz file, or a path.
 
         One more leading axis means many samples, and then the outputs have it too.
         Raises `TranslationError`.
         """
-        session = self._session
-        if len(inputs) == 1 and isinstance(inputs[0], Mapping):
-            samples = samples_for(inputs[0], session.inputs)
+        session, reader = self._session, self._reader
+        if len(inputs) == 1 and isinstance(inputs[0], Mapping | str | os.PathLike):
+            samples = reader.read(inputs[0])
         else:
-            samples = stack_of(in_order(inputs, session.inputs), session.inputs)
+            samples = reader.read_in_order(inputs)
+        api.warn(reader.warnings.values())
         results = []
         for index, sample in enumerate(samples):
             with naming_sample(index if samples.stacked else None):
@@ -76,7 +79,8 @@ class Runner:
         if not samples.stacked:
             return results[0]
         try:
-            return [np.stack(column) for column in zip(*results, strict=True)]
+            columns = zip(*results, strict=True)
+            return [np.stack(list(map(samples.as_row, column))) for column in columns]
         except ValueError:
             message = "an output's shape differs from sample to sample"
             raise failure(Place(session.graph.origins.file), message, "run one at a time") from None

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
-from ..formats.ports import Port, dequantized, ports_of, quantized
+from ..formats.ports import Port, dequantized, input_ports, ports_of, quantized
 from ..formats.samples import IN_MEMORY, misfit
 from ..formats.scales import Scales
 from ..interpreter import Observer, join_scales, split_scales
 from ..ir.dtypes import F32
 from ..ir.graph import Graph, Quantization, State, Tensor
+from ..ir.import_result import ImportResult
 from ..ir.packing import Array, numpy_dtype
-from ..support.diagnostics import Refusal, TranslationError
+from ..support.diagnostics import Refusal
 
 
 class Engine(Protocol):
@@ -35,9 +35,11 @@ class Session:
         output_names: Sequence[Sequence[str]] = (),
     ) -> None:
         self.graph, self.engine = graph, engine
-        self.inputs = ports_of(graph.inputs, "in", input_names)
+        self.input_names, self.output_names = input_names, output_names
+        self.inputs = input_ports(graph, input_names)
         self.outputs = ports_of(graph.outputs, "out", output_names)
         self.scales: dict[Tensor, Quantization] = {}  # of the ends that take and give floats
+        self.head: ImportResult | None = None  # from the whole model's inputs to those of a cut
         self._carry(graph.state)
 
     def reset(self) -> None:
@@ -64,7 +66,10 @@ class Session:
         """From now on, the user's array for this input or output has real numbers."""
         self.scales[tensor] = quantization
         for ports in self.inputs, self.outputs:
-            ports[:] = [p._replace(dtype=F32) if p.tensor is tensor else p for p in ports]
+            ports[:] = [
+                port._replace(dtype=F32, is_unsigned=False) if port.tensor is tensor else port
+                for port in ports
+            ]
 
     def run(self, sample: Sequence[Array], observe: Observer | None = None) -> list[Array]:
         """From an array for each input port, to one for each output port."""
@@ -110,14 +115,3 @@ def _joined(values: Array, scales: Array) -> Array:
         return join_scales(values, scales)
     except ValueError:
         raise Refusal("does not fit the values", "give one scale for each block") from None
-
-
-@contextlib.contextmanager
-def naming_sample(index: int | None) -> Iterator[None]:
-    """Says in each error of the block which of many samples it is about."""
-    try:
-        yield
-    except TranslationError as error:
-        notes = () if index is None else (f"in sample {index}",)
-        noted = (d._replace(notes=d.notes + notes) for d in error.diagnostics)
-        raise TranslationError(noted) from None

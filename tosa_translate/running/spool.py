@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
 import mmap
 import tempfile
 import zipfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -16,7 +15,6 @@ from ..formats import npy
 from ..formats.ports import storable
 from ..ir.graph import Shape
 from ..ir.packing import Array
-from ..support.output import replacing
 
 _ALIGNMENT = 16
 
@@ -92,11 +90,3 @@ class ArrayWriter:
         out.write(npy.header(rows[0].dtype.str, shape))
         for row in rows:
             out.write(self._spool.content(row))
-
-
-def write_all(writers: Mapping[str, Callable[[BinaryIO], object]]) -> None:
-    """Writes a file at each path, or none of them."""
-    with contextlib.ExitStack() as files:
-        for path, write in writers.items():
-            write(out := files.enter_context(replacing(path)))
-            out.flush()  # a full disk must show before any file is in place

@@ -5,14 +5,11 @@ from __future__ import annotations
 import functools
 import math
 import operator
-import sys
-import traceback
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar, cast
 
 from ..formats.flatbuffer.schema import Table, current
-from ..formats.flatbuffer.surplus import surplus_warning
+from ..formats.flatbuffer.surplus import SURPLUS_HELP, surplus_problem
 from ..formats.flatbuffer.values import type_of
 from ..ir import dtypes, packing
 from ..ir.graph import DYNAMIC
@@ -77,15 +74,8 @@ def without_surplus(name: str, file_name: str, values: Any, shape: Sequence[int]
     stored = pack_values(name, file_name, values, array.shape)
     array = packing.unpack(dtype, stored, array.size)
     if array.tobytes() != array[:1].tobytes() * array.size:
-        warn_caller(f"the tensor '{brief(name)}' {surplus_warning(count)}")
+        raise ValueError(f"the tensor '{brief(name)}' {surplus_problem(count)}; {SURPLUS_HELP}")
     return array[:count]
-
-
-def warn_caller(message: str) -> None:
-    """Warns at the line that called into this package."""
-    frames = enumerate(traceback.walk_stack(sys._getframe()), 1)
-    outside = (n for n, (frame, _) in frames if frame.f_globals.get("__package__") != __package__)
-    warnings.warn(message, stacklevel=next(outside, 1))
 
 
 def _listed(data: Data | None) -> list[int]:

@@ -74,6 +74,22 @@ def brief(text: object, limit: int = 120) -> str:
     return shown + "..." if len(whole) > limit else shown
 
 
+def pasteable(text: str, *, quoted: bool = False) -> str:
+    """Users' text as one word of a shell command, whole."""
+    import shlex
+
+    if text.isprintable():
+        word = shlex.quote(text)
+        return f"'{word}'" if quoted and word == text else word
+    escaped = "".join(f"\\x{byte:02x}" for byte in text.encode(errors="surrogateescape"))
+    return f"$'{escaped}'"
+
+
+def flag_with(flag: str, value: str) -> str:
+    """For a hint. Without the `=`, a value that starts with a dash would be taken for a flag."""
+    return f"{flag}{'=' if value.startswith('-') else ' '}{pasteable(value)}"
+
+
 class Origins:
     """Maps an operator's origin, a number, to where it came from.
 

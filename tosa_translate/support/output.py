@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from .diagnostics import Place, failure
+from .protection import writing
 
 STDOUT = "-"
 _BUFFER = 1 << 18
@@ -27,8 +28,12 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     try:
         if os.path.isdir(name) or name.endswith(os.sep):
             raise IsADirectoryError(errno.EISDIR, "it names a folder")
-        with _stream(name) if _is_stream(name) else _file(os.path.realpath(name)) as file:
-            yield file
+        if _is_stream(name):
+            with _stream(name) as file:
+                yield file
+        else:
+            with writing(name), _file(os.path.realpath(name)) as file:
+                yield file
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -46,13 +51,6 @@ def reserve(file: BinaryIO, nbytes: int) -> None:
 def is_special(name: str) -> bool:
     """Whether it is there, and no regular file."""
     return os.path.exists(name) and not os.path.isfile(name)
-
-
-def check_distinct(*paths: str | None) -> None:
-    files = [os.path.realpath(p) for p in paths if p and p != STDOUT and not is_special(p)]
-    for twice in {file for file in files if files.count(file) > 1}:
-        message = "one file is named as input and output, or as two outputs"
-        raise failure(Place(twice), message, "choose another name")
 
 
 def _is_stream(name: str) -> bool:

@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 from .data import CHUNK, Buffer, Data
 from .diagnostics import Place, TranslationError, failure
+from .protection import note_input
 
 _READ_WHOLE = 4 << 20
 _RESIDENT = 4 << 20
@@ -39,6 +40,7 @@ class Source:
     @staticmethod
     def read(name: str, file: BinaryIO) -> Source:
         """A long pipe goes to a temporary file, so that it costs no more memory than a file."""
+        note_input(file.fileno())
         status = os.fstat(file.fileno())
         if stat.S_ISREG(status.st_mode) and status.st_size >= _READ_WHOLE and file.tell() == 0:
             return Source(name, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))

@@ -6,12 +6,13 @@ variable depends on the last write to it, and a `custom` on the `custom` before 
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from ..ir.graph import Block, Graph, Operator, Tensor, copy_graph
 from ..ops.table import COND_IF, IDENTITY, WHILE_LOOP
 from ..support import nesting
+from .partition import Partition, component_sizes
 
 Node = Tensor | Operator | Block
 Labels = Mapping[str, int]
@@ -19,6 +20,9 @@ Labels = Mapping[str, int]
 
 State = set[str | None]
 """Symbols of variables. None is the outside world, which a `custom` reads and writes."""
+
+_MEMBER = -1
+"""The role of an operator in its block, and of a variable. An operand's is its position."""
 
 
 class Numbers(dict[Hashable, int]):
@@ -140,26 +144,17 @@ class NumberedGraph:
     def _needs(op: Operator) -> list[Node]:
         return [*op.inputs, *op.regions]
 
-    def labels_by_use(self) -> Labels:
-        """Finer labels, which tell variables apart by where their values come from and go to."""
-        users: dict[Node, set[tuple[int, int]]] = {node: set() for node in self.of}
-        accesses: dict[str, set[int]] = {symbol: set() for symbol in self.labels}
-        for node in reversed(self.of):
-            if isinstance(node, Operator):
-                users[node].update(*(users[t] for t in node.outputs))
-            context = self._number(self.of[node], frozenset(users[node]))
-            if isinstance(node, Tensor):
-                users[node] = {(context, -1)}
-                continue
-            for inner in computing(node) if isinstance(node, Block) else ():
-                users[inner].add((context, -1))
-            for i, needed in enumerate(
-                node.outputs if isinstance(node, Block) else self._needs(node)
-            ):
-                users[needed].add((context, i))
-            if node in self._accesses:
-                accesses[self._accesses[node]].add(context)
-        return {s: self._number(self.labels[s], frozenset(found)) for s, found in accesses.items()}
+    def links(self) -> Iterator[tuple[Node, int, Node | str]]:
+        """From each node to those that it needs and to its variable, with a label for the role."""
+        for node in self.of:
+            if isinstance(node, Block):
+                yield from ((node, _MEMBER, op) for op in computing(node))
+                yield from ((node, index, tensor) for index, tensor in enumerate(node.outputs))
+            elif isinstance(node, Operator):
+                yield from ((node, index, each) for index, each in enumerate(self._needs(node)))
+                yield from ((tensor, 0, node) for tensor in node.outputs)
+                if node in self._accesses:
+                    yield node, _MEMBER, self._accesses[node]
 
 
 def are_equal(a: NumberedGraph, b: NumberedGraph, numbers: Numbers) -> bool:
@@ -170,7 +165,7 @@ def are_equal(a: NumberedGraph, b: NumberedGraph, numbers: Numbers) -> bool:
     where those are alike too, any pair will do.
     """
 
-    def agree(labels: list[Labels]) -> bool:
+    def agree(labels: Sequence[Labels]) -> bool:
         return a.renumber(labels[0]) == b.renumber(labels[1])
 
     def in_order(labels: Labels) -> Labels:
@@ -180,25 +175,55 @@ def are_equal(a: NumberedGraph, b: NumberedGraph, numbers: Numbers) -> bool:
             seen[label] += 1
         return labels
 
-    def first_apart(labels: Labels, label: int) -> Labels:
-        first = next((symbol for symbol in labels if labels[symbol] == label), None)
-        return {s: numbers("first", n) if s == first else n for s, n in labels.items()}
-
     if a.of[a.graph.main] != b.of[b.graph.main]:
         return False
     labels = [a.labels, b.labels]
     if all(len(set(these.values())) == len(these) for these in labels):
         return True
     by_symbol = [in_order(dict(sorted(these.items()))) for these in labels]
-    if agree(by_symbol):
+    if agree(by_symbol) or agree(list(map(in_order, labels))):
         return True
-    while not agree(list(map(in_order, labels))):
-        label, count = Counter(labels[0].values()).most_common(1)[0]
-        if count == 1 or not agree(labels):
-            agree(by_symbol)  # the pairing that a reader would expect
-            return False
-        finer = [a.labels_by_use(), b.labels_by_use()]
-        if len(set(finer[0].values())) == len(set(labels[0].values())):
-            finer = [first_apart(these, label) for these in labels]
-        labels = finer
-    return True
+    if (by_use := _paired_by_use([a, b], labels, numbers)) and agree(by_use):
+        return True
+    agree(by_symbol)  # the pairing that a reader would expect
+    return False
+
+
+def _paired_by_use(
+    graphs: Sequence[NumberedGraph], labels: Sequence[Labels], numbers: Numbers
+) -> list[Labels] | None:
+    """A node here is a number with every variable told apart, so that repeats do not count."""
+    colors: dict[Hashable, Hashable] = {}
+    edges: dict[Hashable, set[tuple[int, Hashable]]] = defaultdict(set)
+    with_state: list[Hashable] = []
+    for side, (graph, shared) in enumerate(zip(graphs, labels, strict=True)):
+        graph.renumber(shared)
+        coarse = [*graph.of.items(), *shared.items()]
+        own = {symbol: numbers("variable", symbol) for symbol in shared}
+        graph.renumber(own)
+        nodes = {node: (side, number) for node, number in (*graph.of.items(), *own.items())}
+        colors |= {nodes[node]: color for node, color in coarse}
+        for source, role, target in graph.links():
+            edges[nodes[source]].add((2 * role, nodes[target]))
+            edges[nodes[target]].add((2 * role + 1, nodes[source]))
+        with_state += [
+            nodes[node]
+            for node, color in coarse
+            if nodes[node][1] != color and node is not graph.graph.main
+        ]
+    for node, size in component_sizes(with_state, edges).items():  # rings differ in nothing else
+        colors[node] = colors[node], size
+    partition = Partition(colors, edges)
+    first, second = (
+        {symbol: (side, numbers("variable", symbol)) for symbol in shared}
+        for side, shared in enumerate(labels)
+    )
+    others = set(second.values())
+    for node in first.values():
+        if (partner := partition.alike(node, others)) is None:
+            return None
+        partition.set_apart([node, partner])
+    return [
+        {symbol: numbers("class", partition.class_of[node]) for symbol, node in side.items()}
+        for side in (first, second)
+    ]

@@ -10,10 +10,11 @@
 // RUN:   tosa-translate --diff %s %t.missing | FileCheck %s --check-prefix=STATUS
 // STATUS: {{^2$}}
 
-// With passes, -o holds MLIR whatever it is called.
-// RUN: tosa-translate %S/../../../examples/mlp.mlir --pass-pipeline='builtin.module(cse)' -o %t.tosa 2>&1 \
+// With passes, -o holds MLIR, so it cannot be called as a model is.
+// RUN: not tosa-translate %S/../../../examples/mlp.mlir --pass-pipeline='builtin.module(cse)' -o %t.none.tosa 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=PASSES
-// PASSES: warning: with passes, -o is where the MLIR goes
+// RUN: test ! -e %t.none.tosa
+// PASSES: error: with passes, -o is where the MLIR goes
 // PASSES: help: {{.*}}--tosa-serialize
 func.func @main(%x: tensor<2xf64>) -> tensor<2xf64> {
   %0 = tosa.abs %x : (tensor<2xf64>) -> tensor<2xf64>

@@ -90,17 +90,17 @@ func.func @main(%arg0: tensor<2xf32>) -> (tensor<2xf32>) {
 
 // -----
 
-// A division by zero has no result to fold to. What is before it folds.
+// A sum that overflows has no result to fold to. What is before it folds.
 // CHECK-LABEL: main(
-// CHECK-NEXT: INTDIV(INT32{3}, INT32{0})
+// CHECK-NEXT: ADD(INT32{3}, INT32{2147483647})
 // CHECK-NEXT: ADD(
 // CHECK-NEXT: {{^  const|^end}}
 func.func @main(%arg0: tensor<1xi32>) -> (tensor<1xi32>) {
   %0 = "tosa.const"() <{values = dense<1> : tensor<1xi32>}> : () -> tensor<1xi32>
   %1 = "tosa.const"() <{values = dense<2> : tensor<1xi32>}> : () -> tensor<1xi32>
   %2 = tosa.add %0, %1 : (tensor<1xi32>, tensor<1xi32>) -> tensor<1xi32>
-  %3 = "tosa.const"() <{values = dense<0> : tensor<1xi32>}> : () -> tensor<1xi32>
-  %4 = tosa.intdiv %2, %3 : (tensor<1xi32>, tensor<1xi32>) -> tensor<1xi32>
+  %3 = "tosa.const"() <{values = dense<2147483647> : tensor<1xi32>}> : () -> tensor<1xi32>
+  %4 = tosa.add %2, %3 : (tensor<1xi32>, tensor<1xi32>) -> tensor<1xi32>
   %5 = tosa.add %arg0, %4 : (tensor<1xi32>, tensor<1xi32>) -> tensor<1xi32>
   return %5 : tensor<1xi32>
 }

@@ -30,7 +30,7 @@ func.func @types_and_shapes(%f: !f, %i: !i, %g: tensor<2x2xf32>, %c: tensor<4xi8
   %11 = tosa.argmax %s axis(0) : (tensor<f32>) -> tensor<i32>
   // expected-error @+1 {{input1_zp must be 0 for any type but i8; it is 5}}
   %12 = tosa.negate %i {input1_zp = 5 : i32} : (!i) -> !i
-  // expected-warning @+1 {{the result is unpredictable unless shift is 0 or the type i32}}
+  // expected-error @+1 {{the shift must be 0, and is 1, so the result is unpredictable}}
   %13 = tosa.mul %f, %f {shift = 1 : i8} : (!f, !f) -> !f
   // expected-error @+1 {{shift must have the shape [1]}}
   %14 = tosa.mul %i, %i, %c : (!i, !i, tensor<4xi8>) -> !i
@@ -82,7 +82,7 @@ func.func @rescale(%c: !c, %i: tensor<3xi32>, %w: tensor<3xi48>, %z: !z, %m: !m)
   %4 = tosa.rescale %c {multiplier = array<i32: 1, 1>, shift = array<i8: 30, 30>, scale32 = true, double_round = false, per_channel = true} : (!c) -> !c
   // expected-error @+1 {{multiplier must be i32 with scale32, else i16}}
   %5 = tosa.rescale %c, %z, %z {scale32 = true, double_round = false, per_channel = false} : (!c, !z, !z) -> !c
-  // expected-warning @+1 {{each shift is from 2 to 62}}
+  // expected-error @+1 {{a shift must be from 2 to 62, and is 1}}
   %6 = tosa.rescale %c {multiplier = #one, shift = array<i8: 1>, scale32 = true, double_round = false, per_channel = false} : (!c) -> !c
   return
 }
@@ -91,7 +91,7 @@ func.func @rescale(%c: !c, %i: tensor<3xi32>, %w: tensor<3xi48>, %z: !z, %m: !m)
 
 // TOSA's i4 is from -7 to 7.
 func.func @least_i4() -> tensor<2xi4> {
-  // expected-warning @+1 {{-8}}
+  // expected-error @+1 {{-8}}
   %0 = arith.constant dense<[1, -8]> : tensor<2xi4>
   return %0 : tensor<2xi4>
 }

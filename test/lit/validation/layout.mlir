@@ -47,7 +47,7 @@ func.func @shapes(%x: tensor<2x3xf32>) {
   %0 = tosa.reshape %x, %four : (tensor<2x3xf32>, !s) -> tensor<4xf32>
   // expected-error @+1 {{the shapes must be equal; they are [2] and [4]}}
   tosa.assert_equal_shape %two, %four allow_broadcast(true) : (!s, !s) -> ()
-  // expected-warning @+1 {{the result is unpredictable}}
+  // expected-error @+1 {{the result is unpredictable}}
   %1 = tosa.mod_shape %two, %zero : (!s, !s) -> !s
   // expected-error @+1 {{[3] is not [2]}}
   %2 = tosa.concat_shape %two, %two : (!s, !s) -> !tosa.shape<3>

@@ -31,7 +31,7 @@ from .old_schemas import V0_80
 from .ordering import in_order
 from .packer import LEAST_SHARED_BYTES
 from .schema import CALLS, Schema, Table, current
-from .surplus import SURPLUS_HELP, cut, surplus_differs, surplus_warning
+from .surplus import SURPLUS_HELP, cut, surplus_differs, surplus_problem
 from .values import element_of, field_values, type_of
 from .variables import Variables
 
@@ -228,8 +228,8 @@ class GraphImporter:
     def _without_surplus(self, table: Table, data: Data, dtype: DType, count: int) -> Data:
         kept = cut(data, dtype.nbytes(count))
         if kept is not data and surplus_differs(data, dtype, count):
-            message = f"the tensor '{brief(table.get('name', ''))}' {surplus_warning(count)}"
-            self.report.warning(table.at, message, SURPLUS_HELP, "surplus")
+            message = f"the tensor '{brief(table.get('name', ''))}' {surplus_problem(count)}"
+            self.report.error(table.at, message, SURPLUS_HELP, "surplus")
         return kept
 
     def _operator(self, table: Table, inputs: list[Tensor], outputs: list[Tensor]) -> Operator:

@@ -41,6 +41,6 @@ def surplus_differs(data: Data, dtype: DType, count: int) -> bool:
     return stream >> dtype.bits != stream & (1 << bits - dtype.bits) - 1
 
 
-def surplus_warning(count: int) -> str:
+def surplus_problem(count: int) -> str:
     kept = "value" if count == 1 else f"{count} values"
     return f"has more values than its shape, and they differ; consumers read only the first {kept}"

@@ -60,6 +60,7 @@ def _import_module(generic: Generic, options: Options, report: Report) -> Import
         version = env and target_env.version(env)
     except Refusal as refusal:
         report.refuse(entry.scope.origin, "tosa.target_env", refusal)
+    marks = entry.scope.attribute_names
     return ImportResult(
         graph,
         entry.port_names("inputs"),
@@ -68,4 +69,6 @@ def _import_module(generic: Generic, options: Options, report: Report) -> Import
         target_env=env,
         old_shape_arithmetic=walker.has_old_shape_operators,
         function=entry.name,
+        from_exporter="tosa.fbs_version" not in marks,
+        from_tflite=any(name.startswith("tfl.") for name in marks),
     )

@@ -28,6 +28,7 @@ class Scope:
         self.variables: dict[str, Tensor] = {}
         self.globals: dict[str, tuple[dict[str, Any], int]] = {}  # attributes and an origin
         self.parent = parent
+        self.attribute_names: set[str] = {*attributes, *(parent.attribute_names if parent else ())}
         self.target_env: Any = attributes.get("tosa.target_env", parent and parent.target_env)
 
     def visible_variables(self) -> dict[str, Tensor]:

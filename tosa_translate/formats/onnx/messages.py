@@ -26,10 +26,12 @@ class Outline(NamedTuple):
 
     inputs: list[str]
     outputs: list[str]
-    dynamic_inputs: list[str]  # each as `name=batchx3x224x224`
+    dynamic_inputs: dict[str, str]  # each as `name [batch, 3]`, and a flag that would fix it
     node_types: dict[str, str]  # by the node's name, in order
     node_inputs: dict[str, list[str]]  # those that another node computes
     node_outputs: dict[str, list[str]]
+    weight_files: list[str]
+    unsigned_ends: list[tuple[str, int]]
 
 
 class Fault(NamedTuple):

@@ -11,19 +11,20 @@ import onnx.inliner
 import onnx.version_converter
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
-from ...ir.names import Names
+from ...ir.names import Names, split_names
 from ...support.diagnostics import Refusal, brief
 from . import sizes
 from .known_faults import refuse_wrong_lowerings
 from .messages import Outline, Request
 from .pixel_shuffle import expand_pixel_shuffles
-from .unsigned import make_signed
+from .unsigned import make_signed, unsigned_ends
+from .weights import load_weights
 
 _OLDEST_OPSET = 13
 """The lowering has no patterns for many operators of older ones."""
 
 
-def load(content: bytes, request: Request) -> Any:
+def load(content: bytes, request: Request) -> tuple[Any, Outline]:
     try:
         model = onnx.load_model_from_string(content)
     except DecodeError:
@@ -36,7 +37,7 @@ def load(content: bytes, request: Request) -> Any:
         model = onnx.inliner.inline_local_functions(model)
     _name_nodes(model.graph)
     model = _upgraded(model)
-    _load_weights(model, request.weights_folder)
+    weight_files = load_weights(model.graph, request.weights_folder)
     sizes.propagate(model)
     if any(attribute.HasField("g") for node in model.graph.node for attribute in node.attribute):
         model = onnx.shape_inference.infer_shapes(model)
@@ -54,19 +55,25 @@ def load(content: bytes, request: Request) -> Any:
                 onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(tensor), tensor.name)
             )
     model.graph.name = "main"
-    return model
+    return model, _outline(model, weight_files)
 
 
-def outline(model: Any) -> Outline:
+def _outline(model: Any, weight_files: list[str]) -> Outline:
     inputs, nodes = sizes.true_inputs(model.graph), model.graph.node
     computed = {name for node in nodes for name in node.output if name}
     return Outline(
         [value.name for value in inputs],
         [value.name for value in model.graph.output],
-        [sizes.spelled(value) for value in inputs if sizes.static_shape(value.type) is None],
+        {
+            sizes.spelled(value): sizes.example_flag(value)
+            for value in inputs
+            if sizes.static_shape(value.type) is None
+        },
         {node.name: node.op_type for node in nodes},
         {node.name: [name for name in node.input if name in computed] for node in nodes},
         {node.name: list(filter(None, node.output)) for node in nodes},
+        weight_files,
+        unsigned_ends(inputs, model.graph.output),
     )
 
 
@@ -109,22 +116,10 @@ def _name_nodes(graph: Any) -> None:
         node.domain = "" if node.domain == "ai.onnx" else node.domain
 
 
-def _load_weights(model: Any, folder: str | None) -> None:
-    uses_external_data = onnx.external_data_helper.uses_external_data
-    if folder is None:
-        if any(map(uses_external_data, model.graph.initializer)):
-            raise Refusal("its weights are in other files", "give the model by its path")
-        return
-    try:
-        onnx.load_external_data_for_model(model, folder)
-    except (OSError, ValueError, onnx.checker.ValidationError) as error:
-        help = "keep the weight files beside the model, under the names that they were saved with"
-        raise Refusal(f"cannot read its external weights: {brief(error, 300)}", help) from None
-
-
-def _set_outputs(graph: Any, names: Sequence[str]) -> None:
+def _set_outputs(graph: Any, texts: Sequence[str]) -> None:
     """Cutting here leaves out nodes that do not lower. Other names are for the later stage."""
     infos = {value.name: value for value in (*graph.output, *graph.value_info)}
+    names = split_names(texts, infos.__contains__)
     if names and infos.keys() >= set(names):
         chosen = [copy.deepcopy(infos[name]) for name in dict.fromkeys(names)]
         del graph.output[:]

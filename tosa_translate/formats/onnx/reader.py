@@ -9,7 +9,6 @@ import json
 import operator
 import os
 import re
-import shlex
 import signal
 import subprocess
 import sys
@@ -28,8 +27,10 @@ from ...support.diagnostics import (
     TranslationError,
     brief,
     failure,
+    flag_with,
 )
 from ...support.progress import Progress
+from ...support.protection import note_input
 from ...support.source import Source
 from ..mlir.reader import read_mlir
 from ..mlir.strings import STRING, decoded, unquote
@@ -81,9 +82,12 @@ def read_onnx(source: Source, options: Options, report: Report, progress: Progre
         progress.begin("finding what does not lower")
         raise TranslationError(_explain(source, request, outline, result))
     assert outline is not None
+    for file in outline.weight_files:
+        note_input(file)
     imported = read_mlir(result, True, options, report, progress)
     correct_nearest_resizes(graph := imported.graph)
     report.origins = graph.origins = OnnxOrigins(source.name, graph.origins, outline)
+    graph.unsigned_ends = frozenset((side, index) for side, index in outline.unsigned_ends)
     return imported._replace(
         input_names=[[name] for name in outline.inputs],
         output_names=[[name] for name in outline.outputs],
@@ -117,12 +121,29 @@ def _attempt(source: Source, request: Request) -> _Attempt:
         outline = None
         with contextlib.suppress(FileNotFoundError):
             outline = Outline(*json.loads((folder / OUTLINE).read_text()))
+        if done.returncode and _is_out_of_memory(done):
+            raise failure(Place(source.name), "out of memory", "free some, or use a larger machine")
         if done.returncode:
             return _Attempt(outline, _crash(done, began=outline is not None))
         if (folder / FAULT).exists():
             return _Attempt(outline, Fault(*json.loads((folder / FAULT).read_text())))
         with open(folder / MODULE, "rb") as module:
             return _Attempt(outline, Source.read(source.name, module))
+
+
+def _is_out_of_memory(done: subprocess.CompletedProcess[bytes]) -> bool:
+    """The system kills a process that takes too much; under a limit, each library has its words.
+
+    With no limit, an allocation fails only if a fault of the lowering asks for an absurd size.
+    """
+    if sys.platform == "win32":
+        return b"MemoryError" in done.stderr
+    import resource
+
+    limits = (resource.getrlimit(each)[0] for each in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+    is_limited = any(limit != resource.RLIM_INFINITY for limit in limits)
+    words = rb"(?i)bad_alloc|MemoryError|out of memory|alloc\w* (mem|fail)|failed to (map|alloc)"
+    return -done.returncode == signal.SIGKILL or bool(is_limited and re.search(words, done.stderr))
 
 
 def _crash(done: subprocess.CompletedProcess[bytes], *, began: bool) -> Fault:
@@ -161,9 +182,10 @@ def _explain(source: Source, request: Request, outline: Outline, fault: Fault) -
 
 def _remedy(node: str | None, outline: Outline) -> str:
     if listed := ", ".join(outline.dynamic_inputs):
-        return f"most operators lower only with fixed sizes: give --input-shape for {listed}"
+        flags = " ".join(outline.dynamic_inputs.values())
+        return f"most operators lower only with fixed sizes: give those of {listed}, as in {flags}"
     if node and (before := ",".join(dict.fromkeys(outline.node_inputs[node]))):
-        return f"replace it in the model, or end before it: --outputs {brief(shlex.quote(before))}"
+        return f"replace it in the model, or end before it: {flag_with('--outputs', before)}"
     return "replace it in the model"
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import onnx
 
+from ...ir.graph import DYNAMIC, shape_flag
 from ...support.diagnostics import Refusal, brief
 
 _MOST_FOLDED = 1 << 16
@@ -38,6 +39,12 @@ def spelled(value: Any) -> str:
     dims = value.type.tensor_type.shape.dim
     sizes = (str(d.dim_value) if _is_fixed(d) else brief(d.dim_param) or "?" for d in dims)
     return f"{brief(value.name)} [{', '.join(sizes)}]"
+
+
+def example_flag(value: Any) -> str:
+    tensor = value.type.tensor_type
+    sizes = tuple(dim.dim_value if _is_fixed(dim) else DYNAMIC for dim in tensor.shape.dim)
+    return shape_flag(value.name, sizes if tensor.HasField("shape") else None)
 
 
 def set_input_shapes(graph: Any, shapes: Mapping[str, Sequence[int]]) -> None:

@@ -5,6 +5,7 @@ ONNX Runtime often quantizes to uint8, and images come as uint8 and are cast.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,15 @@ def make_signed(graph: Any) -> bool:
     del graph.node[:]
     graph.node.extend(rewriter.nodes)
     return True
+
+
+def unsigned_ends(inputs: Sequence[Any], outputs: Sequence[Any]) -> list[tuple[str, int]]:
+    return [
+        (side, index)
+        for side, values in (("input", inputs), ("output", outputs))
+        for index, value in enumerate(values)
+        if value.type.tensor_type.elem_type in _UNSIGNED
+    ]
 
 
 class _Rewriter:

@@ -22,10 +22,10 @@ def _work(request: Request) -> Fault | None:
     except ImportError as error:
         return Fault(f"reading ONNX needs the onnx package: {brief(error)}", INSTALL)
     try:
-        loaded = model.load(sys.stdin.buffer.read(), request)
+        loaded, outline = model.load(sys.stdin.buffer.read(), request)
     except Refusal as refusal:
         return Fault(refusal.message, refusal.help)
-    Path(OUTLINE).write_text(json.dumps(model.outline(loaded)))
+    Path(OUTLINE).write_text(json.dumps(outline))
     if request.without or request.first is not None:
         model.keep_part(loaded.graph, request)
     if hasattr(signal, "setitimer"):  # some of its patterns rewrite for ever

@@ -9,7 +9,7 @@ import numpy as np
 from ...ir.graph import Shape
 from ...ir.packing import Array
 from ..arrays import chunks, converted, padded
-from ..checks import check_size
+from ..checks import check_size, require_partial_sums
 from ..kernel import Call, Function, kernel
 from ..products import Factor, Products, with_separate_scales
 
@@ -84,6 +84,10 @@ def depthwise_convolution(call: Call) -> Function:
 
     def convolve(x: Array, weight: Array, bias: Array, *_: Array) -> Array:
         windows = view(x if multiplier == 1 else x.repeat(multiplier, -1))
+        if products.may_overflow:
+            taps = read_weights(weight)[..., : shape[3]].astype(np.int64)
+            terms = (windows[:, :, :, y].astype(np.int64) * taps[y] for y in range(height))
+            require_partial_sums((part.mT for part in terms), call.dtype)
         if by_rows:
             rows = windows.transpose(0, 1, 3, 4, 2, 5).reshape(*shape[:2], height, width, -1)
             sums = np.einsum("nyijz,ijz->nyz", rows, read_weights(weight)).reshape(shape)
@@ -119,7 +123,10 @@ def transposed_convolution(call: Call) -> Function:
         spread = np.empty((*x.shape[:-1], channels), products.accumulator)
         for (from_y, to_y), row in zip(rows, taps, strict=True):
             for (from_x, to_x), tap in zip(columns, row, strict=True):
-                products.matmul(pixels, tap, spread.reshape(-1, channels))
+                if products.may_overflow and (landed := sums[:, to_y, to_x]).size:
+                    sources = pixels.reshape(x.shape)[:, from_y, from_x]
+                    products.check_partial_sums(sources, tap, landed)
+                products.unchecked_matmul(pixels, tap, spread.reshape(-1, channels))
                 sums[:, to_y, to_x] += spread[:, from_y, from_x]
         return products.finish(sums, bias)
 

@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ...ir.dtypes import I32
 from ...ir.packing import Array
 from ..arrays import along, array_dtype, converted, is_integer, padded, reduced, working_dtype
-from ..checks import require_fit
+from ..checks import require_partial_sums
 from ..elementwise import extremum
 from ..kernel import Call, Function, kernel
 
@@ -50,6 +50,13 @@ def _counts(call: Call) -> Any:
     return np.outer(*counts)[..., None]
 
 
+def _check_partial_sums(call: Call, x: Array) -> None:
+    window, stride, pad = map(call.numbers, ("kernel", "stride", "pad"))
+    centered = padded(x.astype(np.int32) - call.zero_point("input_zp"), (0, 0, *pad, 0, 0), 0, "i4")
+    windows = sliding_window_view(centered, window, (1, 2))[:, :: stride[0], :: stride[1]]
+    require_partial_sums((windows[..., row, :] for row in range(window[0])), I32)
+
+
 @kernel("avg_pool2d", "avg_pool2d_adaptive")
 def average_pool(call: Call) -> Function:
     counts, dtype, target = _counts(call), call.dtype, array_dtype(call.dtype)
@@ -66,10 +73,10 @@ def average_pool(call: Call) -> Function:
     half = 1 << shift - 1
 
     def average(x: Array, *_: Array) -> Any:
+        if may_overflow:
+            _check_partial_sums(call, x)
         sums = converted(add(x), np.int64)
         sums -= offsets
-        if may_overflow:
-            require_fit(sums, I32, "the sum")
         sums *= multiplier
         sums += half
         sums >>= shift

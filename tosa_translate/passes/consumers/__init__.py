@@ -14,9 +14,10 @@ from ...options import CONSUMERS
 from ...support.diagnostics import Report, brief
 from ..edit import pattern_table, subject
 from ..finish import separate_outputs
+from ..infer import input_shape_advice
 from ..translation import Translation
 from ..validate import validate
-from .consumer import Consumer, Fault, Rewrites
+from .consumer import DYNAMIC_SIZE, Consumer, Fault, Rewrites
 from .remedies import Cuts
 
 if TYPE_CHECKING:
@@ -118,9 +119,10 @@ def check(job: Translation) -> None:
         return  # `fit` has not run
     consumer, graph = consumer_named(job.options.consumer), job.graph
     uses = Uses(graph)
-    cuts = Cuts(graph, uses, job.plain_names)
+    objections = list(consumer.objections(graph, uses))
+    cuts = Cuts(graph, uses, job.plain_names, [op for *_, op in objections if op])
     reported: set[tuple[int, str]] = set()
-    for origin, refusal, op in consumer.objections(graph, uses):
+    for origin, refusal, op in objections:
         if (origin, refusal.condition) in reported:
             continue  # a rewrite made several operators of one
         reported.add((origin, refusal.condition))
@@ -128,8 +130,9 @@ def check(job: Translation) -> None:
         what = subject(op.kind) if op else "this graph"
         message = f"{consumer.name} does not take {what}: {refusal.message}"
         cut = cuts.advice(op) if op and is_listed else "--outputs cuts the graph before it"
+        sizes = input_shape_advice(job) if refusal.condition == DYNAMIC_SIZE else ""
         kind = what, refusal.condition, origin if is_listed else None
-        job.report.error(origin, message, refusal.help or cut, kind)
+        job.report.error(origin, message, refusal.help or sizes or cut, kind)
 
 
 def verdicts(graph: Graph, needs: Needs) -> dict[str, str | None]:

@@ -23,6 +23,11 @@ Constraint = Callable[[Operator, Uses], Refusal | None]
 A refusal with no help gets the `--outputs` that cuts the graph just before the operator.
 """
 
+NO_SUCH_OPERATOR = "it does not have this operator"
+
+DYNAMIC_SIZE = "a dynamic size"
+"""The condition of a refusal that gets the `--input-shape` flags, where those can help."""
+
 
 class Objection(NamedTuple):
     """A refusal with its place. `op` is None for one about the whole graph or its ends."""
@@ -101,7 +106,7 @@ class Consumer(NamedTuple):
         for constraint in (*self.constraints, *self.operators.get(op.kind, ())):
             if refusal := constraint(op, uses):
                 return refusal
-        return None if op.kind in self.operators else Refusal("it does not have this operator")
+        return None if op.kind in self.operators else Refusal(NO_SUCH_OPERATOR)
 
     def fault_finder(self, uses: Uses) -> Callable[[Operator], Refusal | None]:
         """For an operator that it takes, the first reason why it would get that wrong."""

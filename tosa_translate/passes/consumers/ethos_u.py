@@ -14,7 +14,7 @@ from ...ir.targets import PRO_INT, Target
 from ...ir.uses import Uses
 from ...support.diagnostics import Refusal
 from ..float_ends import dequantized_outputs, quantized_inputs
-from .consumer import Constraint, Consumer, Fault, Objection, Rewrites
+from .consumer import NO_SUCH_OPERATOR, Constraint, Consumer, Fault, Objection, Rewrites
 from .ethos_u_limits import (
     MOST_ARGMAX_LENGTH,
     MOST_KERNEL,
@@ -26,7 +26,7 @@ from .ethos_u_limits import (
     is_large_padded_average,
     kernel_of,
 )
-from .remedies import static_shapes
+from .remedies import downstream, static_shapes
 from .tensor_constraints import constant_parameters, ends_within_rank, known_sizes, within_rank
 from .vela_faults import FAULTS
 
@@ -57,8 +57,8 @@ def _is_mere_operand(op: Operator, uses: Uses) -> bool:
     return op.kind.traits.constant and all(isinstance(u, Operator) for u in _users(op, uses))
 
 
-def _floats_only_at_ends(graph: Graph, uses: Uses) -> Iterator[Objection]:
-    floats = [op for op in graph.walk() if _has_floats(op)]
+def _floats_only_at_ends(graph: Graph, uses: Uses, kept: list[Operator]) -> Iterator[Objection]:
+    floats = [op for op in kept if _has_floats(op)]
     if not floats:
         return
     ends = set(_float_ends(graph, uses))
@@ -79,11 +79,20 @@ def _integer_ends(graph: Graph, uses: Uses) -> Iterator[Objection]:
 
 
 def _preconditions(graph: Graph, uses: Uses) -> list[Objection]:
-    """Float ends hide no other refusal, and are not hidden by a dynamic size."""
-    unknown = (Objection(op.origin, r, op) for op in graph.walk() if (r := known_sizes(op, uses)))
+    """Float ends hide no other refusal, and are not hidden by a dynamic size.
+
+    No flag but a cut helps a `custom`, so the floats and sizes from there on are not spoken of.
+    """
+    customs = [op for op in graph.walk() if op.kind == "custom"]
+    cut_off = downstream(graph, set(customs)) if customs else set()
+    kept = [op for op in graph.walk() if cut_off.isdisjoint(op.outputs)]
+    unknown = (Objection(op.origin, r, op) for op in kept if (r := known_sizes(op, uses)))
     dynamic = list(islice(chain(static_shapes(graph, uses), unknown), 1))
-    floats = list(_floats_only_at_ends(graph, uses))
-    return dynamic + (floats or (list(_integer_ends(graph, uses)) if dynamic else []))
+    floats = list(_floats_only_at_ends(graph, uses, kept))
+    found = dynamic + (floats or (list(_integer_ends(graph, uses)) if dynamic else []))
+    if found or any(t.dtype.floating or not t.type.is_static for t in cut_off):
+        found += [Objection(op.origin, Refusal(NO_SUCH_OPERATOR), op) for op in customs]
+    return found
 
 
 # Every NPU

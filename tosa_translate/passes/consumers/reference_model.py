@@ -8,7 +8,7 @@ from ...ir.targets import Target
 from ...ir.uses import Uses
 from ...ops.table import OPS
 from ...support.diagnostics import Refusal
-from ..validate import holds_minus_8
+from ..wide_weights import holds_minus_8
 from .consumer import Constraint, Consumer, Rewrites
 from .remedies import static_shapes
 from .tensor_constraints import ends_within_rank, known_sizes, within_rank

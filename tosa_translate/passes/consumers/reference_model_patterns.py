@@ -2,26 +2,17 @@
 
 from __future__ import annotations
 
-from ...ir.dtypes import F32, I8
+from ...ir.dtypes import F32
 from ...ir.graph import Operator, Tensor, numbers
 from ...ir.targets import LEVELS
 from ...ops.table import OPS
 from ..edit import pattern_table
 from ..rewriter import Rewriter
-from ..validate import holds_minus_8
 from . import high_ranks
 from .consumer import Rewrites
 
 _MOST_TENSORS = LEVELS["8K"]["MAX_TENSOR_LIST_SIZE"]
 _CONVOLUTIONS = [kind for kind in OPS.values() if kind.traits.convolution]
-
-
-def widen_weights(op: Operator, rewriter: Rewriter) -> None:
-    """convolution(x, weights of i4 with a -8) = convolution(x, the same weights in i8)"""
-    x, weights, bias, zero_point, _ = op.inputs
-    if holds_minus_8(weights):
-        wide = rewriter.array(I8, weights.numpy())
-        rewriter.update(op, [x, wide, bias, zero_point, rewriter.constant(I8, [0])])
 
 
 def convolve_in_f32(op: Operator, rewriter: Rewriter) -> None:
@@ -51,7 +42,6 @@ def drop_assertion(op: Operator, rewriter: Rewriter) -> None:
 
 
 def _rewrite_operators(rewriter: Rewriter) -> None:
-    rewriter.apply(dict.fromkeys(_CONVOLUTIONS, (widen_weights,)))
     rewriter.apply({"concat": [concat_in_groups]})
     rewriter.apply(high_ranks.PATTERNS)
 

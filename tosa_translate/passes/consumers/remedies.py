@@ -2,40 +2,42 @@
 
 from __future__ import annotations
 
-import shlex
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from ...ir.dtypes import BOOL, I48, SHAPE
 from ...ir.graph import Graph, Operator, Tensor
-from ...ir.uses import Uses, nested_operators
-from ...support.diagnostics import Refusal, brief
-from .consumer import Objection
+from ...ir.uses import Uses, nested_operators, used_tensors
+from ...support.diagnostics import Refusal, brief, flag_with
+from .consumer import DYNAMIC_SIZE, Objection
 
 
 def static_shapes(graph: Graph, uses: Uses) -> Iterator[Objection]:
     """A graph constraint, for a consumer that needs to know every size."""
-    for index, tensor in enumerate(graph.inputs):
+    for tensor in graph.inputs:
         if not tensor.type.is_static:
             message = f"the input '{brief(tensor.name)}' is a {tensor.type}, with a dynamic size"
-            sizes = "x".join(str(abs(size)) for size in tensor.shape or ())
-            example = f", such as {index}={sizes}" if sizes else ""
-            help = f"give its sizes with --input-shape{example}"
-            yield Objection(graph.main.origin, Refusal(message, help))
+            yield Objection(graph.main.origin, Refusal(message, condition=DYNAMIC_SIZE))
             return
 
 
 class Cuts:
     """Finds the flags that leave an operator out of the graph."""
 
-    def __init__(self, graph: Graph, uses: Uses, plain_names: Container[str]) -> None:
+    def __init__(
+        self, graph: Graph, uses: Uses, plain_names: Container[str], refused: Iterable[Operator]
+    ) -> None:
         """A cut comes before any rewrite, so it knows only the names of a plain translation."""
         self.uses, self.plain_names = uses, plain_names
         self.outermost = {inner: op for op in graph.operators for inner in nested_operators(op)}
+        self.after_refused = downstream(graph, {self.outermost.get(op, op) for op in refused})
 
     def advice(self, op: Operator) -> str:
         op = self.outermost.get(op, op)
-        if before := self._ends_before(op):
-            return f"{_flag('--outputs', before)} cuts the graph just before it"
+        nearest = self._ends_before(op, ())
+        before = self._ends_before(op, self.after_refused) or nearest
+        if before:
+            where = "just before it" if before == nearest else "before it and the others"
+            return f"{_flag('--outputs', before)} cuts the graph {where}"
         after = [t for t in op.outputs if self._can_be_an_end(t) and self._is_used(t)]
         if after:
             return f"nothing comes before it; {_flag('--inputs', after)} starts the graph after it"
@@ -47,14 +49,14 @@ class Cuts:
     def _is_used(self, tensor: Tensor) -> bool:
         return bool(self.uses.operators_using(tensor))
 
-    def _ends_before(self, op: Operator) -> list[Tensor]:
+    def _ends_before(self, op: Operator, passed: Container[Tensor]) -> list[Tensor]:
         """The nearest named tensors that it needs, but for constants and the graph's inputs."""
         pending, seen, found = list(op.inputs), set(), []
         for tensor in pending:
             producer = self.uses.producer.get(tensor)
             if producer and tensor not in seen and not self._is_constant(tensor):
                 seen.add(tensor)
-                if self._can_be_an_end(tensor):
+                if self._can_be_an_end(tensor) and tensor not in passed:
                     found.append(tensor)
                 else:
                     pending += producer.inputs
@@ -69,5 +71,14 @@ class Cuts:
         return False
 
 
+def downstream(graph: Graph, operators: Container[Operator]) -> set[Tensor]:
+    """The results of these outermost operators, and all that is computed from them."""
+    found: set[Tensor] = set()
+    for op in graph.operators:
+        if op in operators or not found.isdisjoint(used_tensors(op)):
+            found.update(op.outputs)
+    return found
+
+
 def _flag(flag: str, tensors: list[Tensor]) -> str:
-    return f"{flag} {shlex.quote(','.join(brief(tensor.name, 300) for tensor in tensors))}"
+    return flag_with(flag, ",".join(tensor.name or "" for tensor in tensors))

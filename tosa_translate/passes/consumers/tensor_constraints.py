@@ -8,7 +8,7 @@ from ...ir.graph import Graph, Operator
 from ...ir.targets import LEVELS
 from ...ir.uses import Uses
 from ...support.diagnostics import Refusal, brief
-from .consumer import Objection
+from .consumer import DYNAMIC_SIZE, Objection
 
 MAX_RANK = LEVELS["8K"]["MAX_RANK"]
 
@@ -16,8 +16,7 @@ MAX_RANK = LEVELS["8K"]["MAX_RANK"]
 def known_sizes(op: Operator, uses: Uses) -> Refusal | None:
     if all(tensor.type.is_static for tensor in op.outputs):
         return None
-    help = "--input-shape for any one input infers the sizes that follow from the inputs"
-    return Refusal("its result has a dynamic size", help)
+    return Refusal("its result has a dynamic size", condition=DYNAMIC_SIZE)
 
 
 def within_rank(op: Operator, uses: Uses) -> Refusal | None:

@@ -3,6 +3,7 @@
 canonical     rewrites the float graph into fewer kinds of layer
 partition     divides it into `layers`
 calibration   runs it on the samples: `ranges` of the tensors, `patches` of the convolutions
+survey        checks the samples themselves
 equalization  magnifies weak channels
 scales        gives each tensor an `encoding`, from the model's quantize operators or a range
 lowering      lets each layer write integer operators to the `emitter`, and round its `weights`
@@ -23,15 +24,17 @@ from ..consumers import consumer_named
 from ..consumers.control_flow import remove_control_flow
 from ..edit import tensors
 from ..finish import separate_outputs
+from ..infer import input_shape_advice
 from ..optimize import optimize_graph
 from ..rewriter import Rewriter
 from ..translation import Translation
 from .accuracy import report_accuracy
-from .calibration import calibrate
+from .calibration import calibrate, random_trial
 from .canonical import canonicalize
 from .ends import add_float_ends
 from .equalization import equalize
 from .layers.base import is_float
+from .layers.convolution import Convolution
 from .lowering import lower
 from .partition import partition
 from .scales import Scales
@@ -47,7 +50,9 @@ def quantize(job: Translation) -> None:
         return
     if not all(tensor.type.is_static for tensor in defined):
         message = "a graph with dynamic sizes cannot be quantized"
-        report.error(graph.main.origin, message, "--input-shape gives each input its sizes")
+        report.error(
+            graph.main.origin, message, input_shape_advice(job) or "give them in the model"
+        )
         return
     with np.errstate(all="ignore"):  # infinities are expected, and NaN is reported
         _quantize(job)
@@ -65,8 +70,10 @@ def _quantize(job: Translation) -> None:
         scales.extremes = calibration.extremes
         scales.gains = equalize(scales) if dtype is I8 else {}
     integers, values = lower(job, layers, scales, steps)
-    if calibration:
-        report_accuracy(job, integers, calibration, values, scales)
+    rounded_again = any(isinstance(each, Convolution) and not each.keeps_weights for each in layers)
+    if calibration or rounded_again or job.options.min_snr is not None:
+        trial = calibration.trial if calibration else random_trial(graph, integers)
+        report_accuracy(job, integers, trial, values, scales)
     else:
         job.report.remark("quantized with the model's own scales", only_on_terminal=True)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import statistics
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -10,15 +11,20 @@ import numpy as np
 from ...interpreter import Interpreter
 from ...ir.graph import Graph, Operator, Tensor
 from ...ir.packing import Array
+from ...ir.uses import producers
 from ...support.diagnostics import brief
 from ..edit import subject
 from ..translation import Translation
-from .calibration import Calibration, Example
+from .calibration import Example, Trial
 from .encoding import HUGE, Encoding, Value
 from .layers.base import Layer, is_float
 from .scales import Scales
 
 POOR_DB = 20.0
+LEAST_DB = 10.0
+"""Unless --min-snr says otherwise. Below it, integer outputs may be mostly wrong too."""
+_LEAST_EQUAL = 0.5
+_EVERY_LAYER = "tosa-run --against shows every layer"
 _BLAMED = 3
 _EXAMPLES_FOR_BLAME = 8
 
@@ -29,21 +35,36 @@ class Noise:
     def __init__(self) -> None:
         self.signal = self.error = 0.0
         self.equal = self.size = 0
+        self._shares: list[float] = []
 
     def add(self, expected: Array, actual: Array) -> None:
         expected = np.clip(expected.astype(np.float64), -HUGE, HUGE)
-        self.signal += float(np.square(expected).sum())
-        self.error += float(np.square(actual - expected).sum())
+        signal, error = float(np.square(expected).sum()), float(np.square(actual - expected).sum())
+        self.signal, self.error = self.signal + signal, self.error + error
+        self._shares.append(_share(error, signal))
         self.equal += int(np.count_nonzero(actual == expected))
         self.size += expected.size
 
     @property
     def share(self) -> float:
-        return self.error / self.signal if self.signal else float(self.error > 0)
+        return _share(self.error, self.signal)
 
     @property
     def decibels(self) -> float:
-        return -10 * math.log10(self.share) if self.share else math.inf
+        return _decibels(self.share)
+
+    @property
+    def typical_decibels(self) -> float:
+        """Neither a few samples with a strong signal raise it, nor many with no error."""
+        return _decibels(max(self.share, statistics.median(self._shares)))
+
+
+def _share(error: float, signal: float) -> float:
+    return error / signal if signal else float(error > 0)
+
+
+def _decibels(share: float) -> float:
+    return -10 * math.log10(share) + 0.0 if share else math.inf
 
 
 def _encoding(port: Tensor, graph: Graph) -> Encoding:
@@ -60,12 +81,12 @@ def _integer_inputs(example: Example, floats: Graph, integers: Graph) -> list[Ar
 def report_accuracy(
     job: Translation,
     integers: Graph,
-    calibration: Calibration,
+    trial: Trial,
     values: Mapping[Tensor, Value],
     scales: Scales,
 ) -> None:
     """`job.graph` is still the float graph, and `values` stand for its tensors in `integers`."""
-    floats, examples = job.graph, calibration.examples
+    floats, examples = job.graph, trial.examples
     noises, interpreter = [Noise() for _ in floats.outputs], Interpreter(integers)
     job.progress.begin("measuring", len(examples))
     for example in examples:
@@ -77,23 +98,56 @@ def report_accuracy(
         job.progress.done += 1
     del interpreter  # it holds all weights, and a poor result needs two more
 
-    total = calibration.sample_count
-    used = f"{len(examples)} of the {total}" if len(examples) < total else f"the {total}"
-    lines = [
-        f"quantized to {job.options.quantize}; against float, on {used} sample{'s' * (total > 1)}:"
-    ]
-    poor = []
+    least = LEAST_DB if job.options.min_snr is None else job.options.min_snr
+    lines = [f"quantized to {job.options.quantize}; against float, on {_described(trial)}:"]
+    poor, failed = list[str](), list[str]()
     for port, noise in zip(floats.outputs, noises, strict=True):
         name = brief(port.name)
         if is_float(port):
-            lines.append(f"  {name}: signal-to-noise ratio {noise.decibels:.1f} dB")
-            poor += [f"{noise.decibels:.1f} dB for {name}"] * (noise.decibels < POOR_DB)
+            decibels = noise.decibels if _is_sigmoid(port, floats) else noise.typical_decibels
+            lines.append(f"  {name}: signal-to-noise ratio {decibels:.1f} dB")
+            if decibels < max(least, POOR_DB):
+                (failed if decibels < least else poor).append(f"{decibels:.1f} dB for {name}")
         else:
-            lines.append(f"  {name}: {noise.equal / noise.size:.1%} of the values are equal")
+            equal = noise.equal / noise.size
+            lines.append(f"  {name}: {equal:.1%} of the values are equal")
+            if equal < _LEAST_EQUAL:
+                (failed if least >= LEAST_DB else poor).append(f"{equal:.1%} equal for {name}")
     job.report.remark("\n".join(lines))
-    if poor:
+    if poor or failed:
         layered = _noise_of_each(floats, integers, examples[:_EXAMPLES_FOR_BLAME], values, scales)
-        _warn(job, poor, layered, scales)
+        origin, losses = _losses(job, layered, scales)
+        remedies = _remedies(job, trial)
+        if failed:
+            message = f"the quantized model is too far from the float one: {', '.join(failed)}"
+            floor = f"the least is {least:g} dB, and a lower --min-snr DB takes the result as it is"
+            job.report.error(origin, message + losses, "; ".join([*remedies, floor]))
+        else:
+            message = f"the signal-to-noise ratio is poor: {', '.join(poor)}{losses}"
+            job.report.warning(origin, message, "; ".join([*remedies, _EVERY_LAYER]))
+
+
+def _described(trial: Trial) -> str:
+    count, total = len(trial.examples), trial.sample_count
+    if total is None:
+        return f"{count} random inputs"
+    return f"{f'{count} of ' * (count < total)}the {total} sample{'s' * (total > 1)}"
+
+
+def _is_sigmoid(output: Tensor, graph: Graph) -> bool:
+    """A detector rightly gives next to 0 for most samples, which then have hardly any signal."""
+    producer = producers(graph)
+    while (op := producer.get(output)) and op.kind.traits.moves_data:
+        output = op.inputs[0]
+    return bool(op and op.kind == "sigmoid")
+
+
+def _remedies(job: Translation, trial: Trial) -> list[str]:
+    remedies = [f"leave out the outlier, sample {each.sample}" for each in trial.outliers[:1]]
+    remedies += ["--quantize int16 keeps more"] * (job.options.quantize == "int8")
+    if trial.sample_count is None:
+        return [*remedies, "--calibration FILE measures it on real inputs"]
+    return [*remedies, "check that the samples are typical"]
 
 
 def _noise_of_each(
@@ -123,8 +177,8 @@ def _noise_of_each(
     return noises
 
 
-def _warn(job: Translation, poor: list[str], noises: dict[Tensor, Noise], scales: Scales) -> None:
-    """Names the layers whose results are noisier than their inputs by the most."""
+def _losses(job: Translation, noises: dict[Tensor, Noise], scales: Scales) -> tuple[int, str]:
+    """Names the layers whose results are noisier than their inputs by the most, at the first."""
     inherited: dict[Tensor, float] = {t: noises[t].share for t in job.graph.inputs if t in noises}
     losses = [(share, f"the input {brief(t.name)}", t) for t, share in inherited.items()]
     blamed: dict[Tensor, Layer] = {}  # a tensor that is not compared leaves its loss to its user
@@ -138,13 +192,9 @@ def _warn(job: Translation, poor: list[str], noises: dict[Tensor, Noise], scales
             inherited[tensor], blamed[tensor] = before, cause
     worst = sorted(losses, key=lambda loss: -loss[0])[:_BLAMED]
     listed = [f"{name} ({noises[t].decibels:.1f} dB)" for loss, name, t in worst if loss > 0]
-    message = f"the signal-to-noise ratio is poor: {', '.join(poor)}"
-    message += f"; most is lost at {', '.join(listed)}" if listed else ""
-    remedies = ["--quantize int16 keeps more"] * (job.options.quantize == "int8")
-    remedies += ["check that the samples are typical", "tosa-run --against shows every layer"]
     culprit = scales.producers.get(worst[0][2]) if listed else None
     origin = culprit.op.origin if culprit else job.graph.main.origin
-    job.report.warning(origin, message, "; ".join(remedies))
+    return origin, f"; most is lost at {', '.join(listed)}" if listed else ""
 
 
 def _describe(job: Translation, layer: Layer, result: Tensor) -> str:

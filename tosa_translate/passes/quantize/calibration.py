@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import math
-import os
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ...formats.samples import IN_MEMORY, read_samples
+from ...formats.ports import converted, dequantized, input_ports, ports_of
+from ...formats.samples import Normalization, SampleReader, random_samples
 from ...interpreter import Interpreter
 from ...ir.graph import Graph, Operator, Tensor
 from ...ir.packing import Array
-from ...support.diagnostics import Place, Refusal, brief, failure
+from ...support.diagnostics import NOWHERE, Refusal, brief
 from ..translation import Translation
 from .layers.base import Layer, is_float, shape_of
 from .layers.convolution import Convolution
@@ -23,8 +22,9 @@ from .partition import refuse
 from .patches import PatchStatistics, has_small_patches
 from .ranges import Extremes
 from .scales import Scales
+from .survey import Outlier, Survey
 
-_ENOUGH_SAMPLES = 8
+_ENOUGH_RANDOM = 8
 
 # The accuracy is measured on samples that are kept in memory, and run once more.
 _MOST_KEPT, _LEAST_KEPT = 64, 4
@@ -35,12 +35,20 @@ _MOST_KEPT_PRODUCTS = 8e9
 class Example(NamedTuple):
     inputs: list[Array]
     outputs: list[Array]  # of the float graph
+    sample: int
+
+
+class Trial(NamedTuple):
+    """What the integer graph is measured on."""
+
+    examples: list[Example]  # spread evenly over the samples, without the outliers
+    sample_count: int | None  # None if they are random
+    outliers: list[Outlier]
 
 
 class Calibration(NamedTuple):
     extremes: dict[Tensor, Extremes]
-    examples: list[Example]  # spread evenly over the samples
-    sample_count: int
+    trial: Trial
 
 
 def calibrate(
@@ -48,7 +56,11 @@ def calibrate(
 ) -> Calibration:
     """Sets the `patches` of the convolutions, but for those whose weights are `given`."""
     graph = job.graph
-    samples = read_samples(job.options.calibration, graph.inputs, job.input_names)
+    ports = input_ports(graph, job.input_names)
+    outputs = ports_of(graph.outputs, "out", job.output_names)
+    normalization = Normalization.of(job.options.mean, job.options.std)
+    reader = SampleReader(ports, outputs, normalization, job.head)
+    samples = reader.read(job.options.calibration)
     watched = scales.to_observe() + [layer.output for layer in layers if isinstance(layer, Clamp)]
     extremes = {tensor: Extremes(shape_of(tensor)) for tensor in watched}
     patches = _attach_patch_statistics(layers, given)
@@ -63,25 +75,42 @@ def calibrate(
                 job.report.stop_on_errors()
 
     interpreter, room = Interpreter(graph), _room_for_examples(graph)
+    survey = Survey(graph)
     examples: list[Example] = []
-    count, stride, varies = 0, 1, False
+    count, stride = 0, 1
     job.progress.begin("calibrating", samples.count or 0)
     for inputs in samples:
-        _check_finite(job, inputs, count)
-        outputs = interpreter.run(inputs, observe)
-        if examples and not varies:
-            varies = not all(map(np.array_equal, inputs, examples[0].inputs))
+        survey.add(inputs, samples.files)
+        results = interpreter.run(inputs, observe)
         if count % stride == 0 and len(examples) == room:
             examples, stride = examples[::2], 2 * stride
         if count % stride == 0:  # an iterator may fill one array again and again
-            examples.append(Example(*([np.array(a) for a in side] for side in (inputs, outputs))))
+            examples.append(Example([np.array(array) for array in inputs], results, count))
         job.progress.done = count = count + 1
-    if graph.inputs and (count < _ENOUGH_SAMPLES or not varies):
-        found = f"the {count} samples are all the same" if not varies else f"{count} samples"
-        message = f"{found if count > 1 else '1 sample'}: too few to show the ranges of the values"
-        help = "give 32 or more real inputs, as varied as those that the model will see"
-        job.report.warning(graph.main.origin, message, help)
-    return Calibration(extremes, examples, count)
+    for warning in reader.warnings.values():
+        job.report.warning(NOWHERE, f"{brief(warning.file)}: {warning.message}", warning.help)
+    survey.check(job.report)
+    unused = dict.fromkeys(key for part in samples.parts for key in part.unused)
+    job.report.remark(survey.description(list(unused)))
+    outliers = {outlier.sample for outlier in survey.outliers}
+    typical = [example for example in examples if example.sample not in outliers]
+    return Calibration(extremes, Trial(typical, count, survey.outliers))
+
+
+def random_trial(graph: Graph, integers: Graph) -> Trial:
+    """For a model that has its own scales, and no samples. Floats span their input's range."""
+    interpreter, examples = Interpreter(graph), []
+    ports = input_ports(integers, ())
+    samples = random_samples(graph, ports, 0, min(_ENOUGH_RANDOM, _room_for_examples(graph)))
+    for index, sample in enumerate(samples):
+        inputs = [
+            converted(dequantized(array, integers.quantization[port.tensor]), tensor.dtype)
+            if is_float(tensor)
+            else array
+            for tensor, port, array in zip(graph.inputs, ports, sample, strict=True)
+        ]
+        examples.append(Example(inputs, interpreter.run(inputs), index))
+    return Trial(examples, None, [])
 
 
 def _attach_patch_statistics(
@@ -100,19 +129,6 @@ def _attach_patch_statistics(
             layer.patches.convolutions += 1
             found[source].append(layer.patches)
     return found
-
-
-def _check_finite(job: Translation, inputs: Sequence[Array], index: int) -> None:
-    """Only -inf passes, for that is how an attention mask is written."""
-    for position, (tensor, values) in enumerate(zip(job.graph.inputs, inputs, strict=True)):
-        if is_float(tensor) and not (peak := float(values.max())) < math.inf:
-            source = job.options.calibration
-            paths = source if isinstance(source, (list, tuple)) else [source]
-            path = paths[position if len(paths) == len(inputs) else 0]
-            file = os.fspath(path) if isinstance(path, (str, os.PathLike)) else IN_MEMORY
-            what = "NaN" if math.isnan(peak) else "infinity"
-            message = f"sample {index} has {what} in input {position} ({brief(tensor.name)})"
-            raise failure(Place(file), message, "leave that sample out, or mend what made it")
 
 
 def _room_for_examples(graph: Graph) -> int:

@@ -76,7 +76,7 @@ def _check_values(op: Operator) -> None:
 
 def refuse(job: Translation, op: Operator, refusal: Refusal) -> None:
     """Names the cut that leaves the operator out."""
-    cut = Cuts(job.graph, Uses(job.graph), job.plain_names).advice(op)
+    cut = Cuts(job.graph, Uses(job.graph), job.plain_names, [op]).advice(op)
     message = f"{subject(op.kind)} cannot be quantized: {refusal.message}"
     help = f"{refusal.help}; otherwise {cut}" if refusal.help else cut
     job.report.error(op.origin, message, help, (op.kind, refusal.condition))

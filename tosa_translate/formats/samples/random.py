@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..formats.ports import Port
-from ..formats.samples import Samples
-from ..interpreter import MAX_TENSOR_BYTES
-from ..ir.dtypes import I4, SCALE, SHAPE
-from ..ir.graph import Graph
-from ..ir.packing import Array, numpy_dtype
-from ..support.diagnostics import failure
+from ...interpreter import MAX_TENSOR_BYTES
+from ...ir.dtypes import I4, SCALE, SHAPE
+from ...ir.graph import Graph, shape_flag
+from ...ir.packing import Array, numpy_dtype
+from ...support.diagnostics import failure
+from ..ports import Port
+from .columns import IN_MEMORY, Stacking
+from .reader import Samples
 
 _WIDE_BOUND = 100
 """Integers of 32 bits and more stay this small, so that arithmetic on them does not overflow."""
@@ -24,17 +25,18 @@ def random_samples(graph: Graph, ports: Sequence[Port], seed: int, count: int | 
     for index, port in enumerate(ports):
         if not port.tensor.type.is_static:
             message = f"--random needs fixed sizes, and input {port} is {port.type_text}"
-            raise failure(place, message, f"give them with --input-shape {index}=SIZES")
+            raise failure(place, message, f"fix them, as in {shape_flag(index, port.shape)}")
         if port.tensor.type.size * port.dtype.width > MAX_TENSOR_BYTES:
             raise failure(place, f"input {port} is past the limit of {MAX_TENSOR_BYTES >> 30} GiB")
     has_indices = any(o.name == "indices" for op in graph.walk() for o in op.kind.inputs)
 
-    def start() -> Iterator[list[Array]]:
+    def start() -> Iterator[tuple[Sequence[str], list[Array]]]:
         generator = np.random.default_rng(seed)
         for _ in range(count or 1):
-            yield [_random_array(generator, port, has_indices=has_indices) for port in ports]
+            arrays = [_random_array(generator, port, has_indices=has_indices) for port in ports]
+            yield [IN_MEMORY] * len(ports), arrays
 
-    return Samples(start, count or 1, stacked=count is not None)
+    return Samples(start, count or 1, Stacking.NONE if count is None else Stacking.OWN_AXIS)
 
 
 def _random_array(generator: np.random.Generator, port: Port, *, has_indices: bool) -> Array:
