@@ -14,6 +14,7 @@ from ..ir.graph import Shape
 from ..ir.packing import Array
 
 _POINTS_PER_CHANNEL = 16
+_ROW_ITEMS = 128
 
 _SHARE_OF_SIZE = 1e-4
 """The default `atol`, in sizes of the values. It passes ten times the noise that 100 dB is."""
@@ -180,17 +181,22 @@ class LinearFit:
         """The real numbers for these integers, by all that it has seen, these included."""
         if integers.size % self.channels:  # a dynamic size has changed
             self.channels, self._sums = 1, self._sums.sum(1, keepdims=True)
-        x = integers.astype(np.float64).reshape(-1, self.channels)
-        y = reals.astype(np.float64, copy=False).reshape(-1, self.channels)
-        known, counts = x, np.full(self.channels, len(x))
+        # numpy pays for each row, so a row holds the channels several times over.
+        repeats = math.gcd(
+            integers.size // self.channels, 1 << (_ROW_ITEMS // self.channels).bit_length()
+        )
+        x = integers.astype(np.float64).reshape(-1, repeats * self.channels)
+        y = reals.astype(np.float64, copy=False).reshape(x.shape)
+        known, counts = x, np.full(x.shape[1], len(x))
         if not np.isfinite(y.sum()):
             finite = np.isfinite(y)
             known, y, counts = np.where(finite, x, 0), np.where(finite, y, 0), finite.sum(0)
         products = (np.einsum("rc,rc->c", known, other) for other in (known, y))
-        self._sums += [counts, known.sum(0), y.sum(0), *products]
+        sums = np.array([counts, known.sum(0), y.sum(0), *products])
+        self._sums += sums.reshape(5, repeats, self.channels).sum(1)
         _, mean_x, mean_y, mean_xx, mean_xy = self._sums / np.maximum(self._sums[0], 1)
         variance, covariance = mean_xx - mean_x**2, mean_xy - mean_x * mean_y
         scale = np.maximum(covariance, 0) / np.where(variance > 1e-9, variance, np.inf)
-        x *= scale
-        x += mean_y - scale * mean_x
+        x *= np.tile(scale, repeats)
+        x += np.tile(mean_y - scale * mean_x, repeats)
         return x.reshape(integers.shape)

@@ -12,8 +12,9 @@
 func.func @main() -> (!t, !t, !t, !t, !t, !t, !t) {
   %x = arith.constant dense<[-2.0, 0.5]> : !t
   %three = arith.constant dense<3.0> : !e
-  // WARN: .mlir:[[@LINE+4]]:8: warning: tosa.pow has a whole exponent{{.*}} (here, and 5 more like it)
+  // WARN: .mlir:[[@LINE+5]]:8: warning: tosa.pow has a whole exponent{{.*}} (here, and 5 more like it)
   // WARN: help: --expand-pow
+  // WARN: error: tosa.pow: the base must be 0 or more
   // CHECK-NOT: POW
   // VALUE: out0: float32 [-8.0, 0.125]
   %0 = tosa.pow %x, %three : (!t, !e) -> !t
@@ -27,7 +28,6 @@ func.func @main() -> (!t, !t, !t, !t, !t, !t, !t) {
   %one = arith.constant dense<1.0> : !e
   %3 = tosa.pow %x, %one : (!t, !e) -> !t
   // The exponent broadcasts the base.
-  // WARN: [[@LINE+2]]:8: error: tosa.pow: the base must be 0 or more
   // VALUE: out4: float32 [1024.0, 1024.0]
   %4 = tosa.pow %minus_two, %ten : (!e, !t) -> !t
 

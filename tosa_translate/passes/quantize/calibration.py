@@ -75,7 +75,7 @@ def calibrate(
                 job.report.stop_on_errors()
 
     interpreter, room = Interpreter(graph), _room_for_examples(graph)
-    survey = Survey(graph)
+    survey = Survey(graph, ports)
     examples: list[Example] = []
     count, stride = 0, 1
     job.progress.begin("calibrating", samples.count or 0)

@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...formats.ports import Port
 from ...formats.samples import IN_MEMORY
 from ...formats.samples.keys import listed_keys
-from ...ir.graph import Graph, Tensor
+from ...ir.graph import Graph
 from ...ir.packing import Array
 from ...support.diagnostics import NOWHERE, Place, Report, brief, failure
 from .encoding import HUGE
@@ -45,11 +46,11 @@ class Outlier(NamedTuple):
 class _Input:
     """What the samples gave one input, in memory that no number of them raises."""
 
-    def __init__(self, tensor: Tensor) -> None:
-        self.tensor, self.name = tensor, brief(tensor.name)
+    def __init__(self, port: Port) -> None:
+        self.tensor, self.name = port.tensor, brief(port.names[0])
         self.low, self.high = math.inf, -math.inf
         self.varies = False  # from sample to sample
-        self.has_contrast = tensor.type.size == 1  # within a sample
+        self.has_contrast = port.tensor.type.size == 1  # within a sample
         self._first: Array | None = None
         self._peaks = Counter[int]()  # the samples, by the logarithm of their greatest magnitude
         self._greatest: list[Outlier] = []
@@ -83,8 +84,8 @@ class _Input:
 
 
 class Survey:
-    def __init__(self, graph: Graph) -> None:
-        self._inputs, self._count = list(map(_Input, graph.inputs)), 0
+    def __init__(self, graph: Graph, ports: Sequence[Port]) -> None:
+        self._inputs, self._count = list(map(_Input, ports)), 0
         self._used = {tensor for op in graph.walk() for tensor in op.inputs}
         self._file = IN_MEMORY
 
