@@ -19,7 +19,7 @@ DEV, ARM, BENCH = (
 )
 OURS, THEIRS = f"{DEV}/tosa-translate", f"{ARM}/tosa-translate"
 ARM_FILES = f"$(echo {ARM}/../lib/python*/site-packages/tosa_tools)"
-NARROW = "--narrow-f64 --narrow-i64 --expand-pow"
+NARROW = "--narrow-f64 --narrow-i64"
 WRITERS = {
     "ops": inputs.long_graph,
     "varied": partial(inputs.long_graph, varied=True),
