@@ -62,8 +62,9 @@ def model(path, quantize):
         if has_floats != bool(quantize) or sum(t.type.size for t in results) > MOST_ELEMENTS:
             return None, []
         if quantize:
-            samples = [[rng.random(t.shape).astype(t.dtype.numpy) for t in graph.inputs]] * 2
-            graph = load(translate(graph), quantize=quantize, calibration=samples, integer_io=True)
+            samples = [rng.random((2, *t.shape)).astype(t.dtype.numpy) for t in graph.inputs]
+            how = {"quantize": quantize, "calibration": samples, "min_snr": -np.inf}
+            graph = load(translate(graph), **how, integer_io=True)
     except TranslationError:
         return None, []
     if not all(tensor.dtype.is_integer or tensor.dtype == "bool" for tensor in graph.inputs):

@@ -120,6 +120,16 @@ def test_large_values_hide_no_errors_in_the_others():
     assert verdict(tiny * [[1], [-1]], tiny) == 1
 
 
+def test_a_sigmoid_near_0_may_be_off_by_a_rounding_of_one_half():
+    b = Builder()
+    save(b.build(b.reshape(b.sigmoid(b.input("f32", (2, 8))), (16,))), "s.tosa")
+    x = floats(2, 8) - 15
+    exact = 1 / (1 + np.exp(-np.float64(x.ravel())))
+    for expected, status in (np.float32(exact - 0.5) + 0.5, 0), (exact + 1e-6, 1):
+        np.savez("s", in0=x, out0=expected)
+        assert tosa_run("s.tosa", "s.npz").status == status
+
+
 def test_a_fitted_scale_cannot_pass_a_single_value():
     for path, dtype in ("a.tosa", "i8"), ("b.tosa", "f32"):
         b = Builder()

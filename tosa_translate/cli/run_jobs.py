@@ -75,8 +75,8 @@ class _ModelRun:
         self.args = args = models.args
         self.progress = models.progress
         _check_outputs(args)
-        given = {name: getattr(args, name) for name in Tolerance._fields}
-        given = {name: value for name, value in given.items() if value is not None}
+        flags = {"rtol": args.rtol, "atol": args.atol}
+        given = {name: value for name, value in flags.items() if value is not None}
         tolerance = Tolerance(**given)
         self.comparison = models.comparison(tolerance) if args.against else None
         self.session = self.comparison.model if self.comparison else models.session()
@@ -84,7 +84,7 @@ class _ModelRun:
         self.count = self.samples.count or 1
         if self.comparison:
             models.warn_of_estimates(self.comparison.prepare(self.samples))
-        self.expected = Expected(self.samples, self.session.outputs, tolerance)
+        self.expected = Expected(self.samples, self.session, tolerance)
         if given and not (self.comparison or self.expected.differences):
             raise _nothing_to_compare(args, next(iter(given)), self.expected.ignored)
         self.last_outputs: list[Array] = []

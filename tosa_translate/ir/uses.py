@@ -13,6 +13,18 @@ def producers(graph: Graph) -> dict[Tensor, Operator]:
     return {tensor: op for op in graph.walk() for tensor in op.outputs}
 
 
+def sigmoid_outputs(graph: Graph) -> set[Tensor]:
+    """Their values are measured against 1, however near 0 a detector rightly keeps them."""
+    producer, found = producers(graph), set()
+    for output in graph.outputs:
+        op = producer.get(output)
+        while op and op.kind.traits.moves_data:
+            op = producer.get(op.inputs[0])
+        if op and op.kind == "sigmoid":
+            found.add(output)
+    return found
+
+
 def nested_operators(op: Operator) -> Iterator[Operator]:
     """Those inside its regions, at any depth."""
     return (inner for region in op.regions for b in region.blocks() for inner in b.operators)

@@ -9,15 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..formats.ports import as_unsigned, shape_text
-from ..ir.graph import Shape
+from ..formats.ports import Port, as_unsigned, shape_text
+from ..ir.graph import Graph, Shape
 from ..ir.packing import Array
+from ..ir.uses import sigmoid_outputs
 
 _POINTS_PER_CHANNEL = 16
 _ROW_ITEMS = 128
 
 _SHARE_OF_SIZE = 1e-4
 """The default `atol`, in sizes of the values. It passes ten times the noise that 100 dB is."""
+_LEAST_SIGMOID_SIZE = 4e-3
+"""ONNX Runtime computes a sigmoid around 1/2, so near 0 it is off by 2e-7."""
 _FEWEST_FOR_SIZE = 8
 _MOST_FOR_MEDIAN = 1024
 _MOST_ABOVE_MEDIAN = 30
@@ -28,6 +31,11 @@ class Tolerance(NamedTuple):
 
     rtol: float = 1e-4
     atol: float | None = None  # for floats it then follows the size of the values
+    least_size: float = 0.0
+
+    def for_outputs(self, graph: Graph, ports: Sequence[Port]) -> list[Tolerance]:
+        sigmoids, wider = sigmoid_outputs(graph), self._replace(least_size=_LEAST_SIGMOID_SIZE)
+        return [wider if port.tensor in sigmoids else self for port in ports]
 
 
 class Row(NamedTuple):
@@ -93,7 +101,7 @@ class Difference:
 
     def _measure(self, got: Array, expected: Array) -> Array:
         """Gives the errors."""
-        rtol, atol = self.tolerance
+        rtol, atol, least_size = self.tolerance
         reals = expected.astype(np.float64, copy=False)
         magnitudes = np.abs(reals)
         if not math.isfinite(signal := float(np.vdot(magnitudes, magnitudes))):
@@ -104,8 +112,9 @@ class Difference:
             errors, allowed = _integer_errors(got, expected), atol or 0
         else:
             errors = float_errors(got.astype(np.float64, copy=False), reals)
-            floor = min(rtol, _SHARE_OF_SIZE) * _sizes(magnitudes, errors) if atol is None else atol
-            allowed = floor + rtol * magnitudes
+            allowed = rtol * magnitudes + (atol or 0)
+            if atol is None:
+                allowed += min(rtol, _SHARE_OF_SIZE) * _sizes(magnitudes, errors).clip(least_size)
         self._signal += signal
         self._noise += float(np.vdot(errors, errors))
         self.mismatches += int(np.count_nonzero(errors > allowed))

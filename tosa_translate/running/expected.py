@@ -24,6 +24,7 @@ from ..ir.graph import without_leading_ones
 from ..ir.packing import Array
 from ..support.diagnostics import Place, Refusal, TranslationError, brief, failure
 from .difference import Difference, Row, Tolerance, batches
+from .session import Session
 
 _VALUES_AT_A_TIME = 1 << 14
 
@@ -31,8 +32,8 @@ _VALUES_AT_A_TIME = 1 << 14
 class Expected:
     """An array that may be an expected output is compared, or refused by name."""
 
-    def __init__(self, samples: Samples, ports: Sequence[Port], tolerance: Tolerance) -> None:
-        self._ports = ports
+    def __init__(self, samples: Samples, session: Session, tolerance: Tolerance) -> None:
+        self._ports = ports = session.outputs
         self.lacks_scales = False  # integers are compared with fractions
         self.ignored: list[str] = []  # the keys of labels, and the like
         found = [_Beside(part, ports) for part in samples.parts]
@@ -44,7 +45,8 @@ class Expected:
         indices = found[0].arrays if found else ()
         self._rows = {index: _all_rows(found, index) for index in indices}
         self._pending: dict[int, list[Row]] = {index: [] for index in indices}
-        self.differences = {index: Difference(tolerance) for index in indices}
+        tolerances = tolerance.for_outputs(session.graph, ports)
+        self.differences = {index: Difference(tolerances[index]) for index in indices}
 
     def compare(self, outputs: Sequence[Array], sample: int | None) -> None:
         for index, rows in self._rows.items():

@@ -11,7 +11,7 @@ import numpy as np
 from ...interpreter import Interpreter
 from ...ir.graph import Graph, Operator, Tensor
 from ...ir.packing import Array
-from ...ir.uses import producers
+from ...ir.uses import sigmoid_outputs
 from ...support.diagnostics import brief
 from ..edit import subject
 from ..translation import Translation
@@ -100,11 +100,12 @@ def report_accuracy(
 
     least = LEAST_DB if job.options.min_snr is None else job.options.min_snr
     lines = [f"quantized to {job.options.quantize}; against float, on {_described(trial)}:"]
+    sigmoids = sigmoid_outputs(floats)
     poor, failed = list[str](), list[str]()
     for port, noise in zip(floats.outputs, noises, strict=True):
         name = brief(port.name)
         if is_float(port):
-            decibels = noise.decibels if _is_sigmoid(port, floats) else noise.typical_decibels
+            decibels = noise.decibels if port in sigmoids else noise.typical_decibels
             lines.append(f"  {name}: signal-to-noise ratio {decibels:.1f} dB")
             if decibels < max(least, POOR_DB):
                 (failed if decibels < least else poor).append(f"{decibels:.1f} dB for {name}")
@@ -132,14 +133,6 @@ def _described(trial: Trial) -> str:
     if total is None:
         return f"{count} random inputs"
     return f"{f'{count} of ' * (count < total)}the {total} sample{'s' * (total > 1)}"
-
-
-def _is_sigmoid(output: Tensor, graph: Graph) -> bool:
-    """A detector rightly gives next to 0 for most samples, which then have hardly any signal."""
-    producer = producers(graph)
-    while (op := producer.get(output)) and op.kind.traits.moves_data:
-        output = op.inputs[0]
-    return bool(op and op.kind == "sigmoid")
 
 
 def _remedies(job: Translation, trial: Trial) -> list[str]:
