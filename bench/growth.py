@@ -16,7 +16,7 @@ from measure import ENVIRONMENT, measure
 PYTHON = shlex.quote(sys.executable)
 TRANSLATE, RUN = f"{PYTHON} -m tosa_translate", f"{PYTHON} -m tosa_translate.run"
 WRITE = f"{PYTHON} {shlex.quote(str(Path(__file__).resolve().with_name('growth_inputs.py')))}"
-QUANTIZE = "--quantize int8 --calibration"
+QUANTIZE = "--quantize int8 --min-snr -99 --calibration"
 TO = "-o out/m.tosa"
 
 
@@ -25,7 +25,7 @@ def against(size, network, samples):
     writers = [
         f"{WRITE} {network} {{n}} f{{n}}.tosa",
         f"{WRITE} {samples} 32 s.npz",
-        f"{TRANSLATE} f{{n}}.tosa {QUANTIZE} s.npz --min-snr -99 -o i{{n}}.tosa",
+        f"{TRANSLATE} f{{n}}.tosa {QUANTIZE} s.npz -o i{{n}}.tosa",
     ]
     jobs = {
         "`tosa-run` of the float model": f"{RUN} f{{n}}.tosa s.npz",
@@ -44,14 +44,14 @@ GROUPS = (
             f"{WRITE} residual {{n}} r{{n}}.mlir",
             f"{WRITE} narrow {{n}} n{{n}}.mlir",
             f"{WRITE} images 32 images.npz",
-            f"{TRANSLATE} r{{n}}.mlir {QUANTIZE} images.npz --min-snr -99 -o q{{n}}.tosa",
+            f"{TRANSLATE} r{{n}}.mlir {QUANTIZE} images.npz -o q{{n}}.tosa",
         ],
         {
             "plain": f"{TRANSLATE} r{{n}}.mlir {TO}",
             "`--outputs`": f"{TRANSLATE} r{{n}}.mlir --outputs TosaOutput_0 {TO}",
             "`--legalize`, of every operator": f"{TRANSLATE} n{{n}}.mlir --legalize {TO}",
             "`--fast-math`": f"{TRANSLATE} r{{n}}.mlir --fast-math {TO}",
-            "`--quantize int8`": f"{TRANSLATE} r{{n}}.mlir {QUANTIZE} images.npz --min-snr -99 {TO}",
+            "`--quantize int8`": f"{TRANSLATE} r{{n}}.mlir {QUANTIZE} images.npz {TO}",
             "`--consumer ethos-u55 --integer-io --optimize`": (
                 f"{TRANSLATE} q{{n}}.tosa --consumer ethos-u55 --integer-io --optimize {TO}"
             ),

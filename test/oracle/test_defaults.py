@@ -29,16 +29,16 @@ def test_whole_powers(exponents, stored):
     np.testing.assert_allclose(result, np.float64(bases) ** exponents, 1e-5)
 
 
-def quantize_chain(marks, zero_point, dtype):
+def quantize_chain(marks, zero_point, dtype, second="%1", type="!w"):
     return f"""!f = tensor<6xf32> !w = tensor<6xi32>
-    module attributes {{{marks}}} {{ func.func @main(%x: !f) -> (tensor<6x{dtype}>, !w) {{
+    module attributes {{{marks}}} {{ func.func @main(%x: !f) -> (tensor<6x{dtype}>, {type}) {{
       %steps = arith.constant dense<10.0> : tensor<1xf32>
       %zero = arith.constant dense<{zero_point}> : tensor<1xi32>
       %0 = tosa.mul %x, %steps {{shift = 0 : i8}} : (!f, tensor<1xf32>) -> !f
       %1 = tosa.cast %0 : (!f) -> !w
       %2 = tosa.add %1, %zero : (!w, tensor<1xi32>) -> !w
       %3 = tosa.cast %{2 if zero_point else 1} : (!w) -> tensor<6x{dtype}>
-      return %3, %1 : tensor<6x{dtype}>, !w
+      return %3, {second} : tensor<6x{dtype}>, {type}
     }} }}"""
 
 
@@ -56,6 +56,14 @@ def test_a_quantize_chain_from_tflite_saturates(zero_point, dtype):
         model = translate(quantize_chain(marks, zero_point, spelling))
         result, other_use = reference_outputs(model, [x])
         assert (result.view(dtype).tolist(), other_use.tolist()) == (list(expected), list(steps))
+
+
+def test_saturating_keeps_the_names_of_the_tensors():
+    def kinds(marks):
+        graph = load(quantize_chain(marks, -5, "i8", second="%zero", type="tensor<1xi32>"))
+        return {op.outputs[0].name: op.kind for op in graph.operators}
+
+    assert kinds("tfl.schema_version = 3 : i32") == kinds("") | {"saturated": "clamp"}
 
 
 def test_i4_weights_with_minus_8():

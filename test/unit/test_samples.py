@@ -59,7 +59,9 @@ WAYS = {
     "numbered": lambda: np.savez("s", **{f"s{n}": s for n, s in enumerate(SAMPLES)}) or ["s.npz"],
     "folder": lambda: in_folder("é {index}.NPY", np.save),
     "clutter": with_clutter,
-    "subfolders": lambda: in_folder("class{half}/{index}.npy", lambda f, s: np.save(f, s[0])),
+    "subfolders": lambda: in_folder(
+        "golden_retriever{half}/{index}.npy", lambda f, s: np.save(f, s[0])
+    ),
     "list": lambda: in_folder("{index}.npy", np.save) and [f"d/{n}.npy" for n in range(12)],
     "archives": lambda: in_folder("{index}.npz", lambda f, s: np.savez(f, x=s)),
     "named": lambda: in_folder("{index}.npy", np.save) and ["x=d"],

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import partial
 
 from ..ir import elements
 from ..ir.dtypes import BOOL, I8
 from ..ir.graph import NO_ATTRIBUTES, Graph, Operator, Tensor, TensorType
-from ..ir.uses import producers
 from ..ops.table import OPS, REINTERPRET, constant_operator
 from ..support.data import Data
 from ..support.diagnostics import Report
@@ -19,29 +19,35 @@ GREATEST_EXPONENT = 16
 
 
 def expand_powers(graph: Graph, report: Report) -> None:
-    constants = ConstantValues(graph)
-    rewrite(graph, report, {"pow": [partial(_expand, _whole_powers(graph, constants), constants)]})
+    constants, magnitudes = ConstantValues(graph), _magnitudes(graph)
+    powers = {
+        op: exponents
+        for op, exponents in _whole_powers(graph, constants)
+        if _is_small(exponents) or 0 in exponents or op.inputs[0] not in magnitudes
+    }
+    rewrite(graph, report, {"pow": [partial(_expand, powers, constants)]})
 
 
 def warn_of_powers(graph: Graph, report: Report) -> None:
-    for op in _whole_powers(graph, ConstantValues(graph)):
-        message = "tosa.pow has a whole exponent, and TOSA leaves a negative base undefined"
-        report.warning(op.origin, message, "--expand-pow gives the power of any base")
+    magnitudes = _magnitudes(graph)
+    for op, _ in _whole_powers(graph, ConstantValues(graph)):
+        if op.inputs[0] not in magnitudes:
+            message = "tosa.pow has a whole exponent, and TOSA leaves a negative base undefined"
+            report.warning(op.origin, message, "--expand-pow gives the power of any base")
 
 
-def _whole_powers(graph: Graph, constants: ConstantValues) -> dict[Operator, set[float]]:
-    """The exponents of each `pow` that has a whole one, and whose base may be negative."""
-    found, producer = {}, producers(graph)
+def _magnitudes(graph: Graph) -> set[Tensor]:
+    return {op.outputs[0] for op in graph.walk() if op.kind == "abs"}
+
+
+def _whole_powers(graph: Graph, constants: ConstantValues) -> Iterator[tuple[Operator, set[float]]]:
+    """Each `pow` that has a whole exponent, with all of its exponents."""
     for op in graph.walk():
-        if op.kind != "pow" or not op.inputs[1].type.is_static or not op.inputs[1].dtype.floating:
-            continue
-        constant = constants.with_values_of(op.inputs[1])
-        exponents = set[float]().union(*distinct_values(constant)) if constant else set()
-        source = producer.get(op.inputs[0])
-        is_magnitude = source and source.kind == "abs"
-        if _is_small(exponents) or (any(n.is_integer() for n in exponents) and not is_magnitude):
-            found[op] = exponents
-    return found
+        if op.kind == "pow" and op.inputs[1].type.is_static and op.inputs[1].dtype.floating:
+            constant = constants.with_values_of(op.inputs[1])
+            exponents = set[float]().union(*distinct_values(constant) if constant else ())
+            if any(exponent.is_integer() for exponent in exponents):
+                yield op, exponents
 
 
 def _is_small(exponents: set[float]) -> bool:

@@ -50,6 +50,7 @@ def _saturate(uses: Uses, replaced: list[Operator], op: Operator, edit: Edit) ->
         return  # two casts of the model's own, which wrap in TFLite too
     low, high = (limit - zero_point for limit in target.range)
     x = edit.before("clamp", [scaled], scaled.type, min_val=low, max_val=high, nan_mode="PROPAGATE")
+    x.name = "saturated"  # it takes no number, so that the tensors after it keep theirs
     x = edit.before("cast", [x], rounding.outputs[0].type, **rounding.attributes)
     op.inputs = [edit.before("add", [x, add.inputs[1]], wide.type) if add else x]
     replaced += filter(None, [add, rounding])

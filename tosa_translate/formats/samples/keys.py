@@ -16,7 +16,7 @@ from .sources import Entry, Source, natural_order
 _MOST_LISTED = 8
 
 _NUMBER = r"[-_ \d]*"
-_EXPECTED = re.compile(rf"(?i)(out(put)?s?|ref(erence)?|(\w*_)?(expected|golden)\w*){_NUMBER}")
+_EXPECTED = re.compile(rf"(?i)((golden_)?out(put)?s?|golden|ref(erence)?|\w*expected\w*){_NUMBER}")
 _LABELS = re.compile(rf"(?i)(\w*_)?labels?{_NUMBER}")
 
 Keys = list[str]
@@ -61,6 +61,8 @@ def named_keys(ports: Sequence[Port], keys: Collection[str]) -> list[str | None]
 
 def match_inputs(source: Source, ports: Sequence[Port], outputs: Sequence[Port]) -> Match:
     """By name, by position, or else by being the one that fits."""
+    if source.is_in_order:
+        return Match([[key] for key in source.entries], is_by_name=False)
     own = {name for port in ports for name in port.names}
     of_outputs = {name for port in outputs for name in port.names} - own
     keys = [key for key in source.entries if key not in of_outputs]

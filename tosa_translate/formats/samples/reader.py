@@ -95,7 +95,8 @@ class SampleReader:
         if isinstance(given, list | tuple) and given:
             if all(map(sources.is_path, given)):
                 return self._samples(self._parts_in_files(list(map(os.fspath, given))))
-            if len(given) == len(self._inputs) and all(hasattr(x, "__array__") for x in given):
+            counts = len(self._inputs), len(self._head_inputs)
+            if len(given) in counts and all(hasattr(x, "__array__") for x in given):
                 return self.read_in_order(given)
         if not isinstance(given, Iterable):
             message = f"expected files, arrays or an iterable of samples, not {brief(type(given))}"

@@ -34,6 +34,7 @@ class Source(NamedTuple):
     file: str
     entries: dict[str, list[Entry]]
     has_own_keys: bool = True  # the user gave each key, and they are not just the files' names
+    is_in_order: bool = False  # it has an entry for each input, and nothing else
 
 
 def is_path(value: Any) -> TypeGuard[str | os.PathLike[str]]:
@@ -55,7 +56,7 @@ def in_order(values: Sequence[Any], ports: Sequence[Port]) -> Source:
     """An array, or a path, for each port."""
     file = os.fspath(values[0]) if values and is_path(values[0]) else IN_MEMORY
     entries = {port.key: _entries_of(value) for port, value in zip(ports, values, strict=True)}
-    return Source(file, entries)
+    return Source(file, entries, is_in_order=True)
 
 
 def of_paths(given: Sequence[str]) -> list[Source]:
