@@ -50,6 +50,11 @@ def small(array):
     return array & 1 if array.dtype.itemsize >= 4 else array
 
 
+def unit_random(rng, tensor):
+    values = rng.random(tensor.shape)
+    return np.asarray(values if tensor.dtype.floating else np.rint(values), tensor.dtype.numpy)
+
+
 def model(path, quantize):
     """Each dynamic size is 1. The graph is None where there is nothing to check."""
     options, rng = {"narrow_f64": True, "narrow_i64": True}, np.random.default_rng(0)
@@ -62,7 +67,7 @@ def model(path, quantize):
         if has_floats != bool(quantize) or sum(t.type.size for t in results) > MOST_ELEMENTS:
             return None, []
         if quantize:
-            samples = [rng.random((2, *t.shape)).astype(t.dtype.numpy) for t in graph.inputs]
+            samples = [[unit_random(rng, t) for t in graph.inputs] for _ in range(8)]
             how = {"quantize": quantize, "calibration": samples, "min_snr": -np.inf}
             graph = load(translate(graph), **how, integer_io=True)
     except TranslationError:

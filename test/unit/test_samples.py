@@ -174,7 +174,7 @@ def test_images_of_every_size_and_mode():
     Image.new("RGBA", (2, 3), (102, 102, 102, 255)).save("d/2.png")
     Image.new("I;16", (8, 8), 153 * 257).save("d/3.png")
     Image.new("L", (8, 8), 204).convert("P").save("d/4.gif")
-    for shape in (1, 1, 6, 8), (1, 6, 8, 3), (6, 8):
+    for shape in (1, 1, 6, 8), (1, 4, 8, 3), (1, 3, 4, 4), (6, 8):
         result = seen(shape, "d", "--mean", 0, "--std", 255)
         assert result.shape == (4, *shape)
         np.testing.assert_allclose(result.T, np.broadcast_to([0.2, 0.4, 0.6, 0.8], result.T.shape))

@@ -44,6 +44,7 @@ def _layout(port: Port) -> _Layout:
         first, middle, last = sizes
         both = _Layout(middle, last, first, True), _Layout(first, middle, last, False)
         layouts = [each for each in both if each.channels in _MODES and 1 not in each[:2]]
+    layouts = [each for each in layouts if each.channels != 4] or layouts  # RGBA is rare
     if len(layouts) == 2:
         raise Refusal("does not show which of its axes has the channels", _AS_ARRAYS)
     if not layouts:
