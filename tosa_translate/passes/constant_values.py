@@ -43,8 +43,10 @@ class ConstantValues:
 
     def of(self, tensor: Tensor) -> Tensor | None:
         """A constant that equals the tensor."""
-        if tensor.is_constant or tensor not in self._producers:
-            return tensor if tensor.is_constant else None
+        if tensor.is_constant:
+            return tensor
+        if tensor not in self._producers:
+            return None
         for needed in topological_order([tensor], self._missing_operands):
             if needed not in self._computed:
                 self._compute(self._producers[needed])

@@ -65,11 +65,13 @@ class TensorLookup:
         return results[0]
 
     def inputs_called(self, name: str) -> list[Tensor]:
-        """An input's index is a name of it too."""
+        """An input's index is a name of it too. Locations name no input, so they are not read."""
         inputs = self.graph.inputs
-        by_index = [tensor for index, tensor in enumerate(inputs) if name == str(index)]
-        found = ([t for t in index.get(name, ()) if t in inputs] for index in self._all_indexes())
-        return next(filter(None, found), by_index)
+        by_index = {str(index): [tensor] for index, tensor in enumerate(inputs)}
+        for build in self._port_names, self._positions, lambda: by_index, self._value_names:
+            if found := [tensor for tensor in build().get(name, ()) if tensor in inputs]:
+                return found
+        return []
 
     def _named(self, name: str) -> list[Tensor] | None:
         return next((index[name] for index in self._all_indexes() if name in index), None)

@@ -35,10 +35,10 @@ class Expected:
     def __init__(self, samples: Samples, session: Session, tolerance: Tolerance) -> None:
         self._ports = ports = session.outputs
         self.lacks_scales = False  # integers are compared with fractions
-        self.ignored: list[str] = []  # the keys of labels, and the like
         found = [_Beside(part, ports) for part in samples.parts]
+        # The keys of labels, and the like.
+        self.ignored = list(dict.fromkeys(key for each in found for key in each.ignored))
         for each in found:
-            self.ignored += [key for key in each.ignored if key not in self.ignored]
             if each.arrays.keys() != found[0].arrays.keys():
                 message = f"it has other expected outputs than {brief(found[0].part.source.file)}"
                 raise failure(Place(each.part.source.file), message, "give each file the same")
@@ -89,8 +89,8 @@ class _Beside:
         ]
         found |= assign(source, free, groups, self._fits)
         taken = {key for keys in found.values() for key in keys}
+        lacking = [port for port in ports if port not in found]
         for keys in groups:
-            lacking = [port for port in ports if port not in found]
             left = [key for key in keys if key not in taken]
             if left and (says_expected(left[0]) or (lacking and self._is_large(left[0], ports))):
                 raise self._not_compared(left, lacking)

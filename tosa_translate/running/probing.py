@@ -57,7 +57,6 @@ class Prober:
 
     def __init__(self, derived: Trace, original: Trace) -> None:
         self._derived, self._original = derived, original
-        self._positions = functools.lru_cache(_MOST_REMEMBERED)(_positions)
         self._probed: dict[Hashable, Array] = {}
 
     def ratios(self, tensor: Tensor, others: Sequence[Tensor]) -> dict[Tensor, list[float]]:
@@ -83,7 +82,7 @@ class Prober:
             if len(self._probed) == _MOST_REMEMBERED:
                 del self._probed[next(iter(self._probed))]
             theirs = self._original.array(other)
-            values = theirs.reshape(-1)[self._positions(shape, theirs.shape)]
+            values = theirs.reshape(-1)[_positions(shape, theirs.shape)]
             self._probed[key] = self._original.numbers(other, values, like)
         return self._probed[key]
 
@@ -99,6 +98,7 @@ def _picked(shape: Shape) -> Array:
     return np.asarray(rows[:, None] * channels + np.arange(channels))
 
 
+@functools.lru_cache(_MOST_REMEMBERED)
 def _positions(shape: Shape, target: Shape) -> Array:
     """Where each layout puts the picked elements."""
     picked = _picked(shape)

@@ -138,7 +138,8 @@ def _unnamed_arrays(
     """`numpy.savez` calls them arr_0, arr_1, ...: the inputs and then the outputs, or samples."""
     keys = natural_order(key for key in source.entries if re.fullmatch(r"arr_[0-9]+", key))
     tail = keys[len(ports) :]
-    are_outputs = len(tail) <= len(outputs) and all(map(_fits, [source] * len(tail), tail, outputs))
+    beside_outputs = zip(tail, outputs, strict=False)
+    are_outputs = len(tail) <= len(outputs) and all(_fits(source, *each) for each in beside_outputs)
     are_inputs = [any(_fits(source, key, port) for port in ports) for key in tail[:_MOST_LISTED]]
     place = Place(source.file)
     if len(ports) == 1 and any(are_inputs) and not are_outputs:

@@ -21,6 +21,7 @@ from .columns import IN_MEMORY
 Entry = Callable[[Port], LazyArray]
 """An array or a file, as it is for a port. That decides for a file which holds no shape."""
 
+_ARCHIVE_HEADS = b"PK\3\4", b"PK\5\6"  # the second is that of an empty one
 _KINDS = "give .npy, .npz, raw .bin or .csv files, images, or a folder of them"
 _NO_SAMPLES = re.compile(
     r"(?i)\..*|__macosx|readme|licen[cs]e|.*\.(txt|md|json|xml|ya?ml|ini|db|py|log|tosa|onnx|mlir)"
@@ -64,7 +65,7 @@ def of_paths(given: Sequence[str]) -> list[Source]:
     if any(map(_key_and_path, given)):
         return [_of_named_paths(given)]
     keyed = [pair for path in given for pair in _files(path)]
-    if archives := [file for _, file in keyed if _is_archive(file)]:
+    if archives := [file for _, file in keyed if _head(file).startswith(_ARCHIVE_HEADS)]:
         if len(archives) < len(keyed):
             message = "an .npz file cannot go with other kinds of file"
             raise failure(Place(archives[0]), message, "put all arrays into it, or none")
@@ -84,7 +85,7 @@ def _of_named_paths(given: Sequence[str]) -> Source:
     entries: dict[str, list[Entry]] = {}
     for text in given:
         if not (pair := _key_and_path(text)):
-            _files(text)
+            _files(text)  # a path that is not there has its own error
             raise failure(Place(text), "other paths have a NAME=, and this has none", "name each")
         entries.setdefault(pair[0], []).extend(_entries_of(pair[1]))
     return Source(given[0], entries)
@@ -150,17 +151,13 @@ def _head(file: str) -> bytes:
         return stream.read(np.lib.format.MAGIC_LEN)
 
 
-def _is_archive(file: str) -> bool:
-    return _head(file).startswith((b"PK\3\4", b"PK\5\6"))
-
-
 def _entry(file: str) -> Entry:
     """numpy's files are told by their content, and the others by their suffix."""
     note_input(file)
     head, suffix = _head(file), os.path.splitext(file)[1].lower()
     if head.startswith(np.lib.format.MAGIC_PREFIX):
         return lambda _: FileArray(file)
-    if _is_archive(file):
+    if head.startswith(_ARCHIVE_HEADS):
         return partial(_sole_member, file)
     if suffix in tables.RAW_SUFFIXES:
         return partial(tables.RawArray, file)

@@ -119,7 +119,8 @@ def check(job: Translation) -> None:
         return  # `fit` has not run
     consumer, graph = consumer_named(job.options.consumer), job.graph
     uses = Uses(graph)
-    objections = list(consumer.objections(graph, uses))
+    if not (objections := list(consumer.objections(graph, uses))):
+        return
     cuts = Cuts(graph, uses, job.plain_names, [op for *_, op in objections if op])
     reported: set[tuple[int, str]] = set()
     for origin, refusal, op in objections:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import statistics
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -56,7 +55,7 @@ class Noise:
     @property
     def typical_decibels(self) -> float:
         """Neither a few samples with a strong signal raise it, nor many with no error."""
-        return _decibels(max(self.share, statistics.median(self._shares)))
+        return _decibels(max(self.share, float(np.median(self._shares))))
 
 
 def _share(error: float, signal: float) -> float:
