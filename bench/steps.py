@@ -11,17 +11,16 @@ from pathlib import Path
 from run import WRITERS
 
 import tosa_translate
-from tosa_translate import pipeline
-from tosa_translate.formats.mlir import bindings, reader, walker
-from tosa_translate.passes import prepare
+from tosa_translate import pipeline, stages
+from tosa_translate.formats.mlir import bindings, module_reader, walker
 
 GRAPHS = {"layers alike": "ops", "no two layers alike": "varied", "no two alike": "unique"}
 STEPS = {
-    "rewriting text to generic form": (reader, "to_generic"),
+    "rewriting text to generic form": (module_reader, "to_generic"),
     "the bindings' parser": (bindings, "parse_bare"),
     "walking through the bindings": (walker.Walker, "walk"),
-    "upgrade and the other passes": (pipeline, "prepare"),
-    "validation": (prepare, "_validate"),
+    "upgrade and the other passes": (pipeline, "run_stages"),
+    "validation": (stages, "validate"),
     "packing the flatbuffer": (pipeline, "write"),
 }
 

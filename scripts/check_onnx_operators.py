@@ -17,13 +17,12 @@ from collections import Counter
 
 import numpy as np
 import onnx
-import onnx.reference
 from onnx.backend.test.case.node import collect_testcases
 
 from tosa_translate import TranslationError, load, run
-from tosa_translate.formats.onnx import lowering, model
-from tosa_translate.formats.onnx.messages import MODULE, Request
-from tosa_translate.formats.onnx.nearest import correct_nearest_resizes
+from tosa_translate.importers.onnx import model, torch_mlir_passes
+from tosa_translate.importers.onnx.messages import MODULE, Request
+from tosa_translate.importers.onnx.nearest import correct_nearest_resizes
 from tosa_translate.support.diagnostics import Refusal
 
 OUTCOMES = ("right", "does not lower", "refused", "WRONG")
@@ -49,7 +48,9 @@ def outcome(case):
     for value, array in list(zip(graph.input, inputs, strict=True))[varying:]:
         graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(array), value.name))
     try:
-        if lowering.lower(model.load(case.model.SerializeToString(), Request(None, {}, []))):
+        if torch_mlir_passes.lower(
+            model.load(case.model.SerializeToString(), Request(None, {}, []))
+        ):
             return "does not lower"
         flags = dict.fromkeys(["narrow_f64", "narrow_i64", "legalize", "expand_pow"], True)
         correct_nearest_resizes(lowered := load(MODULE, **flags))

@@ -20,8 +20,8 @@ from tools import run
 from vela_fault_graphs import GRAPHS, outcomes
 
 from tosa_translate import translate
-from tosa_translate.passes.consumers.ethos_u import U55
-from tosa_translate.passes.consumers.vela_faults import FAULTS
+from tosa_translate.targets.vela.faults import FAULTS
+from tosa_translate.targets.vela.npus import U55
 
 
 def check(python):

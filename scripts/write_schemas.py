@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tosa_translate.formats.flatbuffer import schema as format
+from tosa_translate.formats.tosa import schema as format
 from tosa_translate.ir.dtypes import DRAFT, VERSIONS
 
 FOLDER = Path(__file__).resolve().parents[1] / "schema"

@@ -4,11 +4,10 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
-from .ir.dtypes import VERSIONS
-from .ir.targets import EXTENSIONS, LEVELS, PROFILES, Target, canonical
+from .ir.profiles import Target, canonical, target_named, words
 from .support.diagnostics import Refusal, brief
+from .targets import CONSUMERS, consumer_named
 
-CONSUMERS = ("ethos-u55", "ethos-u65", "ethos-u85", "vulkan", "reference-model")
 QUANTIZATIONS = ("int8", "int16")
 
 
@@ -43,7 +42,12 @@ class Options(NamedTuple):
 
     def resolved(self) -> "Options":
         """With what each option implies, and with lists for words. Refuses what cannot be."""
-        self.target()
+        target_named(self.tosa_version, self.profiles, self.extensions, self.level)
+        for shape in (self.input_shapes or {}).values():
+            if not all(hasattr(size, "__index__") and size >= 1 for size in shape):
+                problem = f"sizes are whole numbers from 1 on, not {brief(shape)}"
+                raise Refusal(f"--input-shape: {problem}")
+        shapes = {key: tuple(map(int, shape)) for key, shape in (self.input_shapes or {}).items()}
         if self.calibration is not None and not self.quantize:
             raise Refusal("--calibration has no use without --quantize", "add --quantize int8")
         if self.calibration is None and (self.mean is not None or self.std is not None):
@@ -54,7 +58,8 @@ class Options(NamedTuple):
             raise Refusal(f"--min-snr is a number of dB, not {brief(self.min_snr)}")
         fast_math = self.fast_math or bool(self.quantize)
         return self._replace(
-            ignore_attributes=_words(self.ignore_attributes),
+            input_shapes=shapes or None,
+            ignore_attributes=words(self.ignore_attributes),
             inputs=[self.inputs] if isinstance(self.inputs, str) else self.inputs,
             outputs=[self.outputs] if isinstance(self.outputs, str) else self.outputs,
             consumer=self.consumer and canonical("consumer", self.consumer, CONSUMERS),
@@ -92,13 +97,12 @@ class Options(NamedTuple):
         return self.cuts or self.legalize or self.optimize or self.integer_io
 
     def target(self, version: str | None = None) -> Target:
-        """`version` is the one that the input asks for. Refuses a name that TOSA does not have."""
-        return Target(
-            version_named(self.tosa_version) if self.tosa_version else version,
-            _names("profile", self.profiles, PROFILES),
-            _names("extension", self.extensions, EXTENSIONS),
-            canonical("level", self.level, tuple(LEVELS)) if self.level else None,
-        )
+        """`version` is the input's. Where the user names nothing, the consumer's counts."""
+        asked = target_named(self.tosa_version, self.profiles, self.extensions, self.level)
+        if not self.consumer:
+            return asked._replace(version=asked.version or version)
+        pairs = zip(asked, consumer_named(self.consumer).target, strict=True)
+        return Target._make(offered if named is None else named for named, offered in pairs)
 
 
 if TYPE_CHECKING:
@@ -133,29 +137,5 @@ if TYPE_CHECKING:
         min_snr: float | None
 
 
-def version_named(spelling: str) -> str:
-    """Also from `1.0.0`, `1.1`, `1.1.draft` and `1.1.0d`."""
-    short = spelling.lower().removesuffix("draft").rstrip("d.-_ ")
-    for version in VERSIONS:
-        if short in (version[:3], f"{version[:3]}.0"):
-            return version
-    return canonical("TOSA version", spelling, VERSIONS)
-
-
 def _is_number(value: Any) -> bool:
     return hasattr(value, "__float__") and not math.isnan(value)
-
-
-def _names(
-    what: str, given: Collection[str] | None, known: tuple[str, ...]
-) -> frozenset[str] | None:
-    if given is None:
-        return None
-    return frozenset(
-        canonical(what, word, known) for word in _words(given) if word.lower() != "none"
-    )
-
-
-def _words(given: Collection[str]) -> list[str]:
-    """From a list, or a text with commas, or a list of such texts."""
-    return list(filter(None, (given if isinstance(given, str) else ",".join(given)).split(",")))

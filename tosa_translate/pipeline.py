@@ -4,17 +4,16 @@ import contextlib
 import io
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
 from .ir.graph import Graph
 from .ir.import_result import ImportResult
-from .ir.targets import Needs
+from .ir.profiles import Needs
 from .options import Options
-from .passes.prepare import prepare
-from .passes.translation import Translation
+from .stages import Purpose, Translation, run_stages
 from .support.diagnostics import Place, Refusal, Report, failure
-from .support.output import replacing
+from .support.output import replacing, replacing_all
 from .support.progress import Progress
 from .support.protection import note_input
 from .support.source import Source
@@ -26,9 +25,7 @@ class Model(NamedTuple):
     imported: ImportResult
     needs: Needs
     options: Options
-    input_names: Sequence[Sequence[str]]  # all that each is known by
-    output_names: Sequence[Sequence[str]]
-    head: ImportResult | None  # see `Translation`
+    head: ImportResult | None  # after a cut: from the whole model's inputs to the new ones
 
     @property
     def graph(self) -> Graph:
@@ -70,18 +67,24 @@ def read(source: Source, options: Options, report: Report, progress: Progress) -
     progress.begin("reading")
     format = format_of(source)
     if format in ("tosa", "json"):
-        from .formats.flatbuffer.reader import read_binary, read_json
+        from .formats.tosa.file_reader import read_binary, read_json
 
         return read_binary(source, report) if format == "tosa" else read_json(source, report)
     if format == "onnx":
-        from .formats.onnx import read_onnx
+        from .importers.onnx import read_onnx
 
-        return read_onnx(source, options, report, progress)
+        return read_onnx(
+            source, options.input_shapes or {}, options.outputs or (), report, progress
+        )
     if source.name.endswith(".tosa") and b"func" not in source.content[: 1 << 16]:
         expect_format(source, "tosa")
-    from .formats.mlir.reader import read_mlir
+    from .formats.mlir.module_reader import read_mlir
 
-    return read_mlir(source, format == "mlirbc", options, report, progress)
+    function, ignores = options.function, "encoding" in options.ignore_attributes
+    is_bytecode = format == "mlirbc"
+    return read_mlir(
+        source, is_bytecode, report, progress, function=function, ignore_encodings=ignores
+    )
 
 
 def check_options(options: Options) -> Options:
@@ -98,12 +101,12 @@ def load(
     progress: Progress,
     *,
     into: str = "tosa",
-    keep_f64: bool = False,
+    any_width: bool = False,
     lenient: bool = False,
 ) -> Model:
     """`into` is the format that it is to be written in, or "graph" for one that a user gets.
 
-    `Translation` says what `keep_f64` and `lenient` mean.
+    `Purpose` says what `any_width` and `lenient` mean.
     """
     options = check_options(options)
     for path in _paths_in(options.calibration):  # a graph with no floats does not read them
@@ -120,10 +123,9 @@ def load(
             options = options._replace(input_shapes=None)  # its reader has applied them
     report.origins = imported.graph.origins
     progress.begin("checking")
-    job = Translation(imported, options, report, progress, keep_f64=keep_f64, lenient=lenient)
-    job.is_for_consumer = into in ("tosa", "json")
-    prepare(job)
-    return Model(imported, job.needs, options, job.input_names, job.output_names, job.head)
+    purpose = Purpose(into in ("tosa", "json"), any_width, lenient)
+    run_stages(job := Translation(imported, options, purpose, report, progress))
+    return Model(job.imported, job.needs, options, job.head)
 
 
 def _paths_in(samples: object) -> list[str | os.PathLike[str]]:
@@ -143,14 +145,14 @@ def write(
     graph, imported, options = model.graph, model.imported, model.options
     with_locations = options.keep_locations or (not imported.is_mlir and graph.origins.saves_labels)
     if format == "tosa":
-        from .formats.flatbuffer.binary_writer import write_binary
+        from .formats.tosa.binary_writer import write_binary
 
         fixed = bool(options.tosa_version or options.consumer or imported.asked_version)
         write_binary(
             graph, out, report, progress, with_locations=with_locations, version_is_fixed=fixed
         )
     elif format == "json":
-        from .formats.flatbuffer.json_writer import write_json
+        from .formats.tosa.json_writer import write_json
 
         write_json(graph, out, progress, with_locations=with_locations)
     elif format.startswith("mlir"):
@@ -192,14 +194,10 @@ def output_files(
     if desc:
         from .formats.description import describe_graph
 
-        beside[desc] = describe_graph(model.graph, path, desc)
+        beside[desc] = describe_graph(model.graph, path, desc).encode()
     if scales:
         from .formats.scales import scales_text
 
-        beside[scales] = scales_text(model.graph)
-    with contextlib.ExitStack() as files:
-        for name, text in beside.items():
-            out = files.enter_context(replacing(name))
-            out.write(text.encode())
-            out.flush()  # a full disk must show before the model is in place
-        yield files.enter_context(replacing(path))
+        beside[scales] = scales_text(model.graph).encode()
+    with replacing_all(beside), replacing(path) as out:
+        yield out

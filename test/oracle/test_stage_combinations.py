@@ -19,7 +19,7 @@ import stage_graphs
 
 from tosa_translate import TranslationError, load, translate
 from tosa_translate.ir.graph import copy_graph
-from tosa_translate.options import CONSUMERS
+from tosa_translate.targets import CONSUMERS
 
 pytestmark = [needs.arm, pytest.mark.filterwarnings("ignore")]
 

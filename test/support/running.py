@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tosa_translate import Builder, save
-from tosa_translate.cli.run import main
+from tosa_translate.cli.run_main import main
 
 
 class Outcome(NamedTuple):

@@ -10,7 +10,11 @@ import inspect
 import json
 
 MODULES = "tosa_translate", "tosa_translate.serializer", "tosa_translate.serializer.v2024"
-COMMANDS = {"tosa-translate": "arguments", "tosa-testgen": "testgen", "tosa-run": "run_arguments"}
+COMMANDS = {
+    "tosa-translate": "arguments",
+    "tosa-testgen": "testgen_main",
+    "tosa-run": "run_arguments",
+}
 
 
 def parameters(function):

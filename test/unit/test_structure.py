@@ -4,7 +4,9 @@ import ast
 import ctypes
 import graphlib
 import importlib.util
+import re
 import sys
+from collections import Counter
 from types import SimpleNamespace
 
 import models
@@ -23,13 +25,21 @@ LAYERS = (
     "ir",
     "ops",
     "interpreter",
-    "options",
+    "build",
+    "analysis",
+    "lowerings",
     "formats",
-    "passes ethos_u",
+    "importers",
+    "targets",
+    "passes",
+    "ethos_u",
     "views",
+    "options",
+    "stages",
     "pipeline",
     "api",
-    "running",
+    "runtime",
+    "compare",
     "builder serializer",
     "testgen",
     "cli",
@@ -68,18 +78,47 @@ def test_no_modules_import_each_other():
 
 
 def test_formats_keep_to_themselves():
-    """ONNX is read by way of MLIR, so that is the one format that knows another."""
-    for name, path in MODULES.items():
-        for module in imported_modules(path):
-            own, other = name.split(".")[1:3], module.split(".")[1:3]
-            if own[:1] == other[:1] == ["formats"] and other[-1] in ("mlir", "flatbuffer", "onnx"):
-                assert own == other or (own[-1], other[-1]) == ("onnx", "mlir"), (name, module)
+    for own, other in ("mlir", "tosa"), ("tosa", "mlir"):
+        for path in (PACKAGE / "formats" / own).rglob("*.py"):
+            assert not [
+                m for m in imported_modules(path) if m.split(".")[1:3] == ["formats", other]
+            ]
+
+
+def test_only_the_modules_of_an_operator_family_share_a_name():
+    families = {
+        path.stem for path in (PACKAGE / "ops").glob("*.py") if "ROWS =" in path.read_text()
+    }
+    counts = Counter(name.rpartition(".")[2] for name in MODULES if not name.endswith("__main__"))
+    repeated = {name for name, count in counts.items() if count > 1}
+    assert repeated <= families
+
+
+def test_the_tests_mirror_the_package():
+    parts = {path.name for path in PACKAGE.iterdir()}
+    for kind in "unit", "oracle":
+        assert {path.parent.name for path in (ROOT / "test" / kind).glob("*/test_*.py")} <= parts
+
+
+def test_only_readers_and_builders_construct_operators():
+    """The others make one only to ask what it would be, and it enters no graph."""
+    makers = {
+        path.relative_to(PACKAGE).as_posix()
+        for part in ("lowerings", "targets", "passes")
+        for path in (PACKAGE / part).rglob("*.py")
+        if re.search(r"\bOperator\(", path.read_text())
+    }
+    assert makers == {
+        "passes/legalize/__init__.py",
+        "passes/optimize/folding.py",
+        "passes/validate/__init__.py",
+    }
 
 
 def test_few_modules_import_the_bindings():
     """The lowering of ONNX runs in a process of its own."""
     users = {p.name for p in PACKAGE.rglob("*.py") if "from torch_mlir" in p.read_text()}
-    assert {"bindings.py"} <= users <= {"bindings.py", "lowering.py"}
+    assert {"bindings.py"} <= users <= {"bindings.py", "torch_mlir_passes.py"}
 
 
 def test_the_bindings_do_not_try_an_import_for_each_operation(monkeypatch):

@@ -1,5 +1,5 @@
 """Builds a graph from Python, one checked operator at a time."""
 
-from .builder import Builder
+from .graph_builder import Builder
 
 __all__ = ["Builder"]

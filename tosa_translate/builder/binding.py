@@ -13,7 +13,7 @@ from ..ir.type_rows import ABSENT
 from ..ops.context import need, zero_point_type
 from ..support.diagnostics import Refusal
 from . import values
-from .choice import complete
+from .type_choice import complete
 
 _CONVERTING = ("cast", "rescale", "cast_from_block_scaled", "cast_to_block_scaled")
 _ON_BITS = ("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_not", "clz")

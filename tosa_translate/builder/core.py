@@ -5,24 +5,35 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..ir.graph import Block, Graph, Operator, Shape, Tensor, TensorType
+from ..build.op_builder import OpBuilder
+from ..ir.graph import Block, Graph, Operator, Tensor
 from ..ops.context import OpContext
 from ..ops.table import OPS, constant_operator
-from ..passes.conform import conformed
 from ..support.diagnostics import Refusal
 from . import values
 from .binding import bind
 from .sites import CallSites, Located
 
 
+class _Blocks(OpBuilder):
+    """Appends to the innermost of the blocks that are being filled."""
+
+    def __init__(self, main: Block) -> None:
+        super().__init__(main.operators)
+        self.open = [main]  # from the outside in
+        self.block_of: dict[Tensor, Block] = {}
+
+    def insert(self, op: Operator) -> None:
+        self.open[-1].operators.append(op)
+        self.block_of.update(dict.fromkeys(op.outputs, self.open[-1]))
+
+
 class Core:
     def __init__(self) -> None:
         self._sites = CallSites()
         self._graph = Graph(origins=self._sites)
-        self._open = [self._graph.main]  # the blocks being filled, from the outside in
-        self._block_of: dict[Tensor, Block] = {}
+        self._ops = _Blocks(self._graph.main)
         self._inputs: dict[str, Tensor] = {}  # by name
-        self._computed: dict[Tensor, Shape] = {}
 
     def _at_caller(self, subject: str) -> Located:
         return Located(self._sites, subject)
@@ -40,27 +51,22 @@ class Core:
         """Checks the operator and completes its results. A refusal leaves the graph as it was."""
         new = set(constants)
         self._check_visible([tensor for tensor in op.inputs if tensor not in new])
-        op.attributes, op.origin = conformed(op), origin
-        context = OpContext(op, self._computed)
+        self._ops.origin = origin
+        self._ops.conform(op)
+        context = OpContext(op, self._ops.shape_values)
         context.combination()
-        for tensor, shape in zip(op.outputs, context.check(), strict=True):
-            tensor.type = values.checked(TensorType(tensor.dtype, shape))
-        if context.value is not None:
-            self._computed[op.outputs[0]] = context.value
-        for tensor in constants:
-            self._append(constant_operator(tensor, origin))
-        self._append(op)
-        return tuple(op.outputs)
-
-    def _append(self, op: Operator) -> None:
-        self._open[-1].operators.append(op)
+        self._ops.infer(context)
         for tensor in op.outputs:
-            self._block_of[tensor] = self._open[-1]
+            values.checked(tensor.type)
+        for tensor in constants:
+            self._ops.insert(constant_operator(tensor, origin))
+        self._ops.insert(op)
+        return tuple(op.outputs)
 
     def _check_visible(self, tensors: Sequence[Tensor]) -> None:
         for tensor in tensors:
-            if tensor not in self._block_of:
+            if tensor not in self._ops.block_of:
                 raise Refusal(f"a {tensor.type} does not come from this Builder")
-            if self._block_of[tensor] not in self._open:
+            if self._ops.block_of[tensor] not in self._ops.open:
                 help = "return it from that function, and use the result of cond_if or while_loop"
                 raise Refusal(f"a {tensor.type} was made in a branch or loop that has ended", help)

@@ -10,8 +10,9 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ..formats.flatbuffer.packer import LEAST_SHARED_BYTES
+from ..formats.tosa.packer import LEAST_SHARED_BYTES
 from ..ir import elements, packing
+from ..ir.array_types import as_type, extremes, is_ml_dtype, storable
 from ..ir.dtypes import (
     BLOCK_LENGTH,
     BLOCK_SCALED,
@@ -94,7 +95,7 @@ def as_array(value: object) -> Array:
         array = np.asarray(value)
     except (ValueError, TypeError) as error:
         raise Refusal(f"numpy cannot make an array of {brief(value, 40)}: {error}") from None
-    if array.dtype.kind not in "biuf" and not _is_ml_dtype(array):
+    if array.dtype.kind not in "biuf" and not is_ml_dtype(array.dtype):
         raise Refusal(f"expected a tensor, or numbers of at most 64 bits, not {brief(value, 40)}")
     return array
 
@@ -139,38 +140,18 @@ def constant(
     return tensor
 
 
-def _is_ml_dtype(array: Array) -> bool:
-    return array.dtype.type.__module__ == "ml_dtypes"
-
-
 def _data(dtype: DType, array: Array, as_bits: bool = False) -> Data:
     """Keeps the array itself. If it needs converting, that happens while it is written."""
-    target = packing.numpy_dtype(dtype)
-    converted = array.dtype != target
-    if array.size and (converted or dtype in (I4, I48)):
-        _check_range(dtype, _native(array), as_bits)
+    if array.size and (array.dtype != packing.numpy_dtype(dtype) or dtype in (I4, I48)):
+        _check_range(dtype, storable(array), as_bits)
 
     def chunks() -> Iterable[Buffer]:
-        ready = _converted(_native(array), target) if converted else array
-        return Data.of(packing.pack(dtype, ready)).chunks()
+        return Data.of(packing.pack(dtype, as_type(array, dtype))).chunks()
 
     if (nbytes := dtype.nbytes(array.size)) < LEAST_SHARED_BYTES:
         return Data(nbytes, chunks)
     elements_at = array.ctypes.data, (flat := array.squeeze()).shape, flat.strides
     return _large.setdefault((elements_at, array.dtype, dtype), _LargeData(nbytes, chunks))
-
-
-def _native(array: Array) -> Array:
-    """The types of ml_dtypes do not all convert to one another, but float32 holds each."""
-    return array.astype(np.float32) if _is_ml_dtype(array) else array
-
-
-def _converted(array: Array, target: np.dtype[Any]) -> Array:
-    if array.dtype.kind == "f" and target.kind == "i":
-        # Only a cast between integers is sure to wrap.
-        wide = array.astype(np.float64)
-        array = np.where(wide >= 2.0**63, wide - 2.0**64, wide).astype(np.int64)
-    return array.astype(target, order="C")
 
 
 def check_not_rounded(value: object, array: Array) -> None:
@@ -181,14 +162,10 @@ def check_not_rounded(value: object, array: Array) -> None:
 
 
 def _check_range(dtype: DType, array: Array, as_bits: bool) -> None:
-    extremes = [array.min().item(), array.max().item()]
+    deciding = extremes(array)
     if array.dtype.kind == "f" and not dtype.floating:
-        extremes += array[array != np.rint(array)][:1].tolist()
-    elif not all(map(math.isfinite, extremes)):
-        finite = np.isfinite(array)
-        extremes = np.unique(array[~finite]).tolist()
-        extremes += [array[finite].min().item(), array[finite].max().item()] if finite.any() else []
-    for number in extremes:
+        deciding += array[array != np.rint(array)][:1].tolist()
+    for number in deciding:
         held = elements.from_bits(dtype, elements.to_bits(dtype, number))
         if (math.isinf(held) and math.isfinite(number)) or (dtype is BOOL and number < 0):
             raise Refusal(f"{number} does not fit {dtype}")

@@ -175,7 +175,7 @@ def _summarise(command: Command, source: Source, out: BinaryIO) -> None:
     else:
         model = command.load(source, options._replace(validate=False), lenient=True)
     if args.summary == "operators":
-        from ..views.operators import operators_text
+        from ..views.listing import operators_text
 
         out.write(operators_text(model.graph).encode(errors="backslashreplace"))
         return

@@ -11,17 +11,18 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..formats.ports import Port, shape_text, storable
+from ..compare.difference import Tolerance, number
+from ..compare.expected import Expected
+from ..formats.ports import Port, shape_text
 from ..formats.samples import Normalization, SampleReader, Samples, naming_sample, random_samples
 from ..formats.samples.keys import listed_keys, says_labels
+from ..ir.array_types import storable
 from ..ir.packing import Array
-from ..running.difference import Tolerance, number
-from ..running.dump import Dump
-from ..running.expected import Expected
-from ..running.session import Session
-from ..running.spool import ArrayWriter, Spool
+from ..runtime.dump import Dump
+from ..runtime.session import Session
+from ..runtime.spool import ArrayWriter, Spool
 from ..support.diagnostics import Place, TranslationError, failure
-from ..support.output import STDOUT, replacing
+from ..support.output import STDOUT, replacing, writing_to
 from ..support.protection import protecting_inputs
 from .display import showing
 from .run_arguments import ERROR
@@ -55,7 +56,7 @@ def run_job(args: Namespace) -> int:
 
 def _run_description(models: Models) -> None:
     from ..formats.description import read_description
-    from ..running.described import DescribedTest
+    from ..runtime.described import DescribedTest
 
     args = models.args
     description, home = read_description(args.test_desc), os.path.dirname(args.test_desc)
@@ -101,12 +102,14 @@ class _ModelRun:
             dump = Dump(self.session, args.tensors, dumped) if args.dump else None
             # All of the files are written, or none. One that cannot be shows before the run.
             writers = [(args.output, saved), (args.dump, dumped)]
-            files = [(held.enter_context(replacing(path)), each) for path, each in writers if path]
+            files = {path: held.enter_context(replacing(path)) for path, _ in writers if path}
             self._run_samples(saved if args.output else None, dump)
             self.progress.begin("writing")
-            for out, writer in files:
-                writer.write_npz(out, self.count)
-                out.flush()  # a full disk must show before any file is in place
+            for path, writer in writers:
+                if path:
+                    with writing_to(path):
+                        writer.write_npz(files[path], self.count)
+                        files[path].flush()  # a full disk must show before any file is in place
 
     def _run_samples(self, saved: ArrayWriter | None, dump: Dump | None) -> None:
         self.progress.begin("running", self.count if self.count > 1 else 0)
@@ -140,7 +143,7 @@ class _ModelRun:
     def lines(self) -> Iterator[str]:
         differences = self.expected.differences
         if self.comparison:
-            from ..running.against_text import comparison_lines
+            from ..compare.against_text import comparison_lines
 
             yield from comparison_lines(self.comparison)
         for index, port in enumerate(self.session.outputs):

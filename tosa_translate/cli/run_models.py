@@ -5,27 +5,27 @@ from __future__ import annotations
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from .. import interpreter, pipeline
+from ..compare.difference import Tolerance
 from ..formats.ports import Port
 from ..formats.scales import read_scales
-from ..ir.targets import LEVELS
+from ..ir.profiles import MOST_AXES
 from ..options import Options
-from ..passes.conform import all_types
+from ..passes.normalize.conform import all_types
 from ..passes.validate import validate
 from ..pipeline import Model
-from ..running.difference import Tolerance
-from ..running.opening import interpreted_session, is_compiled
-from ..running.session import Session
+from ..runtime.opening import interpreted_session, is_compiled
+from ..runtime.session import Session
 from ..support.diagnostics import Diagnostic, Place, Report, TranslationError, failure
 from ..support.progress import Progress
 from ..support.source import Source
 from .command import options_from
 
 if TYPE_CHECKING:
-    from ..running.against import Comparison
+    from ..compare.against import Comparison
 
 _LOSSY = ("narrow_f64", "narrow_i64", "expand_pow")
 _FOR_READING = (
@@ -42,7 +42,7 @@ class Models:
         self._is_past_level = False
 
     def session(self) -> Session:
-        session = self._session(self._open(self.args.model), self.options, self._load)
+        session = self._session(self._open(self.args.model), self.options)
         if self.args.scales:
             session.use_scales(read_scales(self.args.scales, session.graph))
         return session
@@ -56,7 +56,7 @@ class Models:
         if model.needs.level != "8K" or model.needs.unsupported:
             validate(model.graph, report, model.options._replace(level=level).target())
             ranks = (len(type.shape or ()) for type in all_types(model.graph))
-            self._is_past_level = report.has_errors and max(ranks) <= LEVELS["8K"]["MAX_RANK"]
+            self._is_past_level = report.has_errors and max(ranks) <= MOST_AXES
             report.stop_on_errors()
         return interpreted_session(model, None, self.args.max_iterations)
 
@@ -65,7 +65,7 @@ class Models:
 
     def comparison(self, tolerance: Tolerance) -> Comparison:
         """If the second model is the first one's own file, it is run without the lossy flags."""
-        from ..running.against import Comparison
+        from ..compare.against import Comparison
 
         first = self._open(self.args.model)
         is_same = os.path.realpath(self.args.model) == os.path.realpath(self.args.against)
@@ -73,8 +73,8 @@ class Models:
         kept = [name for name in _FOR_READING if not (is_same and name in _LOSSY)]
         plain = Options(**{name: getattr(self.options, name) for name in kept})
         plain = plain._replace(legalize=pipeline.check_options(self.options).legalize)
-        model = self._session(first, self.options, self._load_wide)
-        other = self._session(second, plain, self._load_wide)
+        model = self._session(first, self.options, any_width=True)
+        other = self._session(second, plain, any_width=True)
         if self.args.scales:
             for session in [s for s in (model, other) if _is_quantized(s)] or [model]:
                 session.use_scales(read_scales(self.args.scales, session.graph))
@@ -86,14 +86,13 @@ class Models:
             help = "the ratios may be too low; give the model's own scales with --scales FILE"
             self.diagnostics.append(Diagnostic("warning", message, "tosa-run", help=help))
 
-    def _session(
-        self, source: Source, options: Options, load: Callable[[Source, Options], Model]
-    ) -> Session:
+    def _session(self, source: Source, options: Options, *, any_width: bool = False) -> Session:
         if is_compiled(source):
-            from ..running.compiled import compiled_session
+            from ..runtime.simulated import compiled_session
 
             return compiled_session(source, options, self.args.max_iterations)
-        return interpreted_session(load(source, options), None, self.args.max_iterations)
+        model = self._load(source, options, any_width=any_width)
+        return interpreted_session(model, None, self.args.max_iterations)
 
     def _open(self, path: str) -> Source:
         if path != "-":
@@ -102,21 +101,15 @@ class Models:
             raise failure(Place("<stdin>"), "it is a terminal", "name the model's file")
         return Source.read("<stdin>", sys.stdin.buffer)
 
-    def _load(self, source: Source, options: Options, *, keep_f64: bool = False) -> Model:
-        model = pipeline.load(source, options, report := Report(), self.progress, keep_f64=keep_f64)
+    def _load(self, source: Source, options: Options, *, any_width: bool = False) -> Model:
+        """With `any_width`, a model that is valid but for its f64 and i64 is computed in those."""
+        rewrites = options.optimize or options.quantize or options.consumer or options.fast_math
+        any_width = any_width and not rewrites
+        model = pipeline.load(
+            source, options, report := Report(), self.progress, any_width=any_width
+        )
         self.diagnostics += report.diagnostics
         return model
-
-    def _load_wide(self, source: Source, options: Options) -> Model:
-        """A model that is valid TOSA but for its f64 and i64 is computed in those types."""
-        try:
-            return self._load(source, options)
-        except TranslationError:
-            if options.optimize or options.quantize or options.consumer or options.fast_math:
-                raise
-            narrowed = options._replace(narrow_f64=True, narrow_i64=True)
-            pipeline.load(source, narrowed, Report(), self.progress)
-            return self._load(source, options._replace(validate=False), keep_f64=True)
 
 
 def _is_quantized(session: Session) -> bool:

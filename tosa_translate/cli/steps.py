@@ -9,12 +9,12 @@ from typing import Any, BinaryIO
 
 from .. import pipeline
 from ..formats.mlir import target_env
-from ..formats.mlir.strings import STRING
 from ..options import Options
 from ..pipeline import Model
 from ..support.diagnostics import Place, Refusal, failure, flag_with
 from ..support.output import STDOUT
 from ..support.source import Source
+from ..support.string_literals import STRING
 from .command import DEFAULT_OUTPUT, Command, refuse_mlir_as_model
 from .pass_syntax import UPSTREAM, Step, steps_of
 
@@ -73,15 +73,15 @@ class _Module:
             step.options()
             self.is_changed = True
 
-    def _load(self, options: Options, *, keep_f64: bool = False) -> Model:
+    def _load(self, options: Options, *, any_width: bool = False) -> Model:
         if self.target_env and not options.tosa_version:
             options = options._replace(tosa_version=target_env.target(self.target_env).version)
-        model = self.command.load(self.source, options, keep_f64=keep_f64)
+        model = self.command.load(self.source, options, any_width=any_width)
         env = self.target_env or model.imported.target_env
         return model._replace(imported=model.imported._replace(target_env=env))
 
     def _as_mlir(self) -> Model:
-        return self._load(self.options._replace(retain_names=True, validate=False), keep_f64=True)
+        return self._load(self.options._replace(retain_names=True, validate=False), any_width=True)
 
     def _serialize(self, step: Step) -> None:
         given, args = step.options(_FILE, _SCHEMA, _RETAIN), self.command.args
@@ -93,9 +93,8 @@ class _Module:
         self.took_stdout |= path == STDOUT
 
     def _deserialize(self, step: Step) -> None:
-        path = (
-            step.options(_FILE, _SCHEMA).get(_FILE) or self.command.args.tosa_deserialize_filename
-        )
+        given = step.options(_FILE, _SCHEMA)
+        path = given.get(_FILE) or self.command.args.tosa_deserialize_filename
         if not path:
             raise failure(
                 Place(f"--{step.name}"), "no file to read", "add --tosa-deserialize-filename=FILE"

@@ -6,14 +6,14 @@ import numpy as np
 
 from ..ir.packing import Array
 from ..support.diagnostics import Refusal
-from . import arithmetic
-from .arithmetic import Rounding, check_fits, scaled
+from . import datapath
 from .commands import signed, unsupported
-from .core import BELOW_ALL, TABLE_BYTES, TABLE_SLOT, Core, Records, chosen, standard_weights
+from .datapath import Rounding, check_fits, scaled
 from .memory import Memory
+from .npu import BELOW_ALL, TABLE_BYTES, TABLE_SLOT, Core, Records, chosen, standard_weights
+from .sliding import Window
 from .stream import Npu
 from .weight_order import WeightOrder, arranged, stream_length
-from .windows import Window
 
 _ROUNDINGS = {0: Rounding.DOUBLE, 1: Rounding.TOWARD_ZERO, 2: Rounding.HALF_UP}
 _ACCUMULATOR_BITS = {0: 32, 1: 40}
@@ -58,7 +58,7 @@ class U55(Core):
         if kind == "REDUCE_SUM":
             sums = sums.sum(2, keepdims=True)
         if kind == "AVERAGE" and window.is_padded:
-            self._finish(arithmetic.divided(sums, window.counts()))
+            self._finish(datapath.divided(sums, window.counts()))
         elif self.registers.field("OFM_PRECISION", 8):
             self._check_accumulators(sums)
             self._finish(self._scaled_globally(sums))
@@ -121,7 +121,7 @@ class U55(Core):
             shift = self.registers.field("OFM_SCALE", 32, 6)
             result = np.where(a < 0, scaled(a, multiplier, shift, self._rounding("OFM")), a)
         elif kind == "CLZ":
-            result = arithmetic.leading_zeros(a)
+            result = datapath.leading_zeros(a)
         elif self.registers.field("IFM2_BROADCAST", 6):
             result = self._binary(kind, *np.broadcast_arrays(self._read_ifm2(), a))
         else:
@@ -143,7 +143,7 @@ class U55(Core):
         if kind in ("ADD", "SUB"):
             a, b = self._scaled_addends(a, b)
             return self._scaled_elementwise(a + b if kind == "ADD" else a - b)
-        arithmetic.check_shifts(b)
+        datapath.check_shifts(b)
         if kind == "SHR":
             return scaled(a, 1, b, self._rounding("OFM"))
         return (a << b).astype(np.int32).astype(np.int64)
@@ -207,13 +207,13 @@ class U55(Core):
     def _built_in(self, function: int, values: Array) -> Array:
         if self.feature_map("OFM").bits != 16:
             raise unsupported("the built-in tanh and sigmoid for other results than 16 bits")
-        compute = arithmetic.sigmoid if function == _SIGMOID else arithmetic.tanh
-        return compute(arithmetic.built_in_table(function == _SIGMOID), values)
+        compute = datapath.sigmoid if function == _SIGMOID else datapath.tanh
+        return compute(datapath.built_in_table(function == _SIGMOID), values)
 
     def _looked_up(self, slot: int, values: Array, index_type: str, bits: int) -> Array:
         if (index_type, bits) == ("i2", 16):
             table = self.read_table(slot * TABLE_SLOT, "<i2", 1024)
-            rounded: Array = arithmetic.interpolated(table, values) + 64 >> 7
+            rounded: Array = datapath.interpolated(table, values) + 64 >> 7
             return rounded.clip(-32768, 32767)
         if index_type not in ("i1", "u1") or bits not in (8, 32):
             raise unsupported(f"a table of this type, with a result of {bits} bits")

@@ -9,14 +9,14 @@ import numpy as np
 from ..ir.graph import Shape
 from ..ir.packing import Array
 from ..support.diagnostics import Refusal
-from . import arithmetic, u85_dma, u85_weights
-from .arithmetic import Rounding, check_fits, scaled
+from . import datapath, u85_dma, u85_weights
 from .commands import signed, unsupported
-from .core import BELOW_ALL, TABLE_BYTES, Core, chosen
+from .datapath import Rounding, check_fits, scaled
 from .feature_maps import FeatureMap
 from .memory import Memory
+from .npu import BELOW_ALL, TABLE_BYTES, Core, chosen
+from .sliding import Window
 from .stream import Npu
-from .windows import Window
 
 _ROUNDINGS = {
     0: Rounding.DOUBLE,
@@ -39,7 +39,7 @@ _BILINEAR, _NEAREST = 0, 2
 _MUL, _LRELU, _SHR, _SHL, _LSR, _DIV = 0, 5, 8, 9, 10, 11
 _UNARY: dict[int, Callable[[Array], Array]] = {
     6: np.abs,
-    7: arithmetic.leading_zeros,
+    7: datapath.leading_zeros,
     36: np.invert,
 }
 _BINARY: dict[int, Callable[[Array, Array], Array]] = {
@@ -109,7 +109,7 @@ class U85(Core):
             results = results.sum(2, keepdims=True)
         if kind == "AVERAGE":
             self._need_reset_accumulators()
-            results = arithmetic.divided(results, window.counts())
+            results = datapath.divided(results, window.counts())
         self._finish_sums(self._accumulated(results, combine))
 
     def _argmax(self, window: Window, depth: int, *, along_x: bool) -> Array:
@@ -193,7 +193,7 @@ class U85(Core):
     def _binary(self, mode: int, a: Array, b: Array) -> Array:
         if mode not in (_SHR, _SHL, _LSR):
             return self._scaled("OFM", chosen(_BINARY, mode, "elementwise operation")(a, b))
-        arithmetic.check_shifts(b)
+        datapath.check_shifts(b)
         if mode == _SHR:
             return scaled(a, 1, b, self._rounding("OFM"))
         result: Array = a << b if mode == _SHL else a % (1 << self.feature_map("IFM").bits) >> b
@@ -247,7 +247,7 @@ class U85(Core):
             raise Refusal(f"its result has the shape {list(values.shape)}, which OFM has not")
         function = registers.field("ACTIVATION", 0, 5)
         if function in (_TANH, _SIGMOID):
-            compute = arithmetic.sigmoid if function == _SIGMOID else arithmetic.tanh
+            compute = datapath.sigmoid if function == _SIGMOID else datapath.tanh
             values = compute(self.read_table(0, "<i2", 1024), values)
         values = values + ofm.zero_point
         if not registers.field("ACTIVATION", 12):
@@ -267,7 +267,7 @@ class U85(Core):
     def _looked_up(self, function: int, values: Array) -> Array:
         if function in (_S16_TABLE, _S16_TO_S32_TABLE):
             check_fits(values, 16, "a table's index")
-            wide = arithmetic.interpolated(self.read_table(0, "<i2", 1024), values)
+            wide = datapath.interpolated(self.read_table(0, "<i2", 1024), values)
             return wide if function == _S16_TO_S32_TABLE else (wide + 64 >> 7).clip(-32768, 32767)
         entry = chosen(_BYTE_TABLES, function, "activation function")
         start = self.registers.field("ACTIVATION", 5, 3) * 256 * np.dtype(entry).itemsize

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..support.diagnostics import Refusal
-from .core import Core, chosen
 from .feature_maps import check_size
+from .npu import Core, chosen
 
 _INDEX_BYTES = 4
 

@@ -8,10 +8,10 @@ from ..ir.graph import Shape
 from ..ir.packing import Array
 from ..support.diagnostics import Refusal
 from .compiled import COMPILE_AGAIN
-from .core import Core, chosen, standard_weights
+from .npu import Core, chosen, standard_weights
+from .sliding import Window
 from .weight_decoder import decode_fast
 from .weight_order import WeightOrder, arranged, stream_length
-from .windows import Window
 
 _MICROBLOCK_PIXELS = {0: 1, 1: 2, 2: 4, 3: 4, 4: 8, 5: 16}
 _CHANNELS_IN_TURN = 4

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..ir.array_types import as_type, is_ml_dtype, storable
 from ..ir.dtypes import BLOCK_LENGTH, BOOL, SCALE, DType
 from ..ir.graph import (
     DYNAMIC,
@@ -14,8 +15,8 @@ from ..ir.graph import (
     Quantization,
     Shape,
     Tensor,
-    ends,
-    is_unsigned_end,
+    inputs_and_outputs,
+    is_unsigned_io,
     without_leading_ones,
 )
 from ..ir.packing import Array, numpy_dtype
@@ -84,18 +85,17 @@ def ports_of(
 
 
 def input_ports(graph: Graph, names: Sequence[Sequence[str]]) -> list[Port]:
-    unsigned = {tensor for end, tensor in ends(graph) if is_unsigned_end(graph, end, tensor)}
+    unsigned = {
+        tensor
+        for position, tensor in inputs_and_outputs(graph)
+        if is_unsigned_io(graph, position, tensor)
+    }
     ports = ports_of(graph.inputs, "in", names)
     return [port._replace(is_unsigned=port.tensor in unsigned) for port in ports]
 
 
 def shape_text(shape: Shape) -> str:
     return f"[{', '.join('?' if size == DYNAMIC else str(size) for size in shape)}]"
-
-
-def storable(array: Array) -> Array:
-    """As an .npz file holds it: the floats that numpy lacks are float32, which is exact."""
-    return array.astype(np.float32) if _is_ml_dtype(array.dtype) else array
 
 
 def as_unsigned(array: Array) -> Array:
@@ -132,7 +132,7 @@ def check_dtype(given: np.dtype[Any], port: Port) -> None:
     if _holds_codes(given, dtype) or given.kind in "biu":
         return
     wanted = f"give {numpy_dtype(dtype).name}"
-    if given.kind != "f" and not _is_ml_dtype(given):
+    if given.kind != "f" and not is_ml_dtype(given):
         raise Refusal(f"holds {brief(given)}, and not real numbers", wanted)
     if not dtype.floating:
         help = f"{wanted}; for a quantized model, tosa-run --scales takes floats"
@@ -153,14 +153,14 @@ def converted(array: Array, dtype: DType) -> Array:
             if not low <= extreme <= high:
                 unsigned = ", or an unsigned array" if high < extreme < 2**dtype.bits else ""
                 raise Refusal(f"holds {extreme}", f"give values from {low} to {high}{unsigned}")
-    array = array.astype(target, copy=False)
+    array = as_type(array, dtype)
     return np.asarray(array << spare >> spare) if spare else array
 
 
 def _rounded(array: Array, dtype: DType) -> Array:
     array = storable(array)
     with np.errstate(all="ignore"):
-        result = array.astype(numpy_dtype(dtype))
+        result = as_type(array, dtype)
         lost = np.isfinite(array) & ~np.isfinite(result)
     if lost.any():
         raise Refusal(f"holds {array[lost].flat[0]:g}", f"give values in the range of {dtype}")
@@ -173,7 +173,3 @@ def _holds_codes(given: np.dtype[Any], dtype: DType) -> bool:
     if not dtype.floating or given.itemsize != dtype.width:
         return False
     return is_raw or given == np.uint8
-
-
-def _is_ml_dtype(dtype: np.dtype[Any]) -> bool:
-    return dtype.type.__module__ == "ml_dtypes"

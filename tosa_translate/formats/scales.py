@@ -11,7 +11,15 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ..ir import elements
-from ..ir.graph import Graph, Quantization, State, Tensor, ends, is_unsigned_end, numbers
+from ..ir.graph import (
+    Graph,
+    Quantization,
+    State,
+    Tensor,
+    inputs_and_outputs,
+    is_unsigned_io,
+    numbers,
+)
 from ..support.data import Data
 from ..support.diagnostics import Place, Refusal, brief, failure
 from .json_file import read_json_object
@@ -27,13 +35,13 @@ class Scales(NamedTuple):
 
 def scales_text(graph: Graph) -> str:
     sides: dict[str, list[dict[str, object]]] = {"inputs": [], "outputs": []}
-    for end, tensor in ends(graph):
+    for position, tensor in inputs_and_outputs(graph):
         known = graph.quantization.get(tensor)
         scale, zero_point = (float(known.scale), int(known.zero_point)) if known else (None, None)
         entry: dict[str, object] = {"name": tensor.name, "scale": scale, "zero_point": zero_point}
-        if is_unsigned_end(graph, end, tensor):
+        if is_unsigned_io(graph, position, tensor):
             entry["unsigned"] = True
-        sides[f"{end[0]}s"].append(entry)
+        sides[f"{position[0]}s"].append(entry)
     if graph.state:
         sides["state"] = [_state_entry(graph, index) for index in range(len(graph.state))]
     return json.dumps(sides, indent=2) + "\n"
@@ -64,14 +72,14 @@ def _state_remark(graph: Graph) -> list[str]:
 def scales_remark(graph: Graph) -> str:
     """The same numbers, for a person."""
     lines = []
-    for end, tensor in ends(graph):
+    for position, tensor in inputs_and_outputs(graph):
         facts = []
         if known := graph.quantization.get(tensor):
             facts.append(f"scale {float(known.scale)!r}, zero point {int(known.zero_point)}")
-        if is_unsigned_end(graph, end, tensor):
+        if is_unsigned_io(graph, position, tensor):
             facts.append("unsigned")
         if facts:
-            lines.append(f"  {end[0]} {brief(tensor.name)}: {', '.join(facts)}")
+            lines.append(f"  {position[0]} {brief(tensor.name)}: {', '.join(facts)}")
     if lines:
         lines.insert(
             0, "real = scale * (integer - zero point), for these (--scales FILE saves them):"

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..ir.dtypes import BLOCK_LENGTH, FP8E4M3, MXINT8, SCALE, DType
 from ..ir.packing import Array, numpy_dtype
-from .arrays import converted, working_dtype
+from .storage import converted, working_dtype
 
 _MXINT8_UNIT = 64  # the code of 1.0
 _SCALE_BIAS = 127

@@ -18,12 +18,22 @@ from ..ir.type_rows import Combination
 from ..ops.context import OpContext, merge, need
 from ..support.data import Data
 from ..support.diagnostics import Refusal
-from . import control, conversion, elementwise, layout, matmul, reduction, shape, window
-from .arrays import array_dtype
 from .checks import check_size
 from .kernel import KERNELS, Call, Function
+from .kernels import (
+    composite,
+    control,
+    conversion,
+    elementwise,
+    layout,
+    matmul,
+    reduction,
+    shape,
+    window,
+)
+from .storage import array_dtype
 
-FAMILIES = control, conversion, elementwise, layout, matmul, reduction, shape, window
+FAMILIES = composite, control, conversion, elementwise, layout, matmul, reduction, shape, window
 """Importing these fills `KERNELS`."""
 
 _MOST_REMEMBERED = 4096

@@ -12,10 +12,10 @@ from ..ops.context import merge, need
 from ..ops.table import COND_IF
 from ..support import nesting
 from ..support.diagnostics import Refusal
-from .arrays import read_only
 from .checks import located
-from .control import CustomFunctions, Variables, check_array
-from .plan import Planner
+from .kernels.control import CustomFunctions, Variables, check_array
+from .schedule import Planner
+from .storage import read_only
 
 Observer = Callable[[Operator | None, Tensor, Array], object]
 """Sees each input of the graph (with no operator) and each result but those of `const` operators,

@@ -47,7 +47,7 @@ class Attribute(NamedTuple):
     """`type` says what the graph holds:
 
     int32: int; [int32]: a tuple; bool; DType; string: str; bytes; an enumeration: a choice's name;
-    element: a number of the result's type; symbol: a variable's name, which the schema lacks.
+    element: a number of the result's type. The schema lacks float, and symbol: a variable's name.
     """
 
     name: str

@@ -59,6 +59,11 @@ class DType(str):
         return self.category in ("int", "unsigned")
 
     @property
+    def is_plain_integer(self) -> bool:
+        """Signed, and no code of a block-scaled value."""
+        return self.category == "int" and self is not MXINT8
+
+    @property
     def width(self) -> int:
         """Whole bytes for one element, as MLIR stores it."""
         return (self.bits + 7) // 8
@@ -128,6 +133,9 @@ SIGNED_OF = {
     for signed in (I4, I8, I16, I32, I48, I64)
 }
 # fmt: on
+
+FLOATS = (F16, BF16, F32)
+"""Those that TOSA computes in."""
 
 MX_EXTENSION = {
     element: f"EXT-MX-{element.upper().removeprefix('MX')}"

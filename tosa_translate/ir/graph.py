@@ -84,6 +84,11 @@ class Tensor:
         self.type = TensorType(self.type.dtype, shape)
 
     @property
+    def sizes(self) -> Shape:
+        """The shape, for code that knows the rank."""
+        return self.type.shape or ()
+
+    @property
     def is_constant(self) -> bool:
         return self.data is not None
 
@@ -168,8 +173,8 @@ class Operator:
                 yield from (copy(inner, new.operators) for inner in old.operators)
                 new.outputs = [twins.get(tensor, tensor) for tensor in old.outputs]
             inputs = [twins.get(tensor, tensor) for tensor in op.inputs]
-            ends = inputs, define(op.outputs)
-            into.append(Operator(op.kind, *ends, op.attributes, op.origin, regions))
+            outputs = define(op.outputs)
+            into.append(Operator(op.kind, inputs, outputs, op.attributes, op.origin, regions))
 
         made: list[Operator] = []
         nesting.run(copy(self, made))
@@ -182,6 +187,29 @@ class Operator:
 
     def __repr__(self) -> str:
         return f"<Operator {self.kind}: {self.inputs} -> {self.outputs}>"
+
+
+def data_operands(op: Operator) -> list[Tensor]:
+    """Its operands without the parameters: shapes, zero points, shifts and tables."""
+    return op.inputs[: len(op.inputs) - len(op.kind.constant_inputs)]
+
+
+def has_floats(op: Operator) -> bool:
+    return any(tensor.dtype.floating for tensor in op.inputs + op.outputs)
+
+
+def either_order(op: Operator) -> list[tuple[Tensor, Tensor]]:
+    """Its first two operands as they are, and swapped too if it is commutative."""
+    first, second = op.inputs[:2]
+    return [(first, second), (second, first)] if op.kind.traits.commutative else [(first, second)]
+
+
+def with_constant(op: Operator) -> tuple[Tensor, Tensor] | None:
+    """The varying and the constant operand of a binary operator that has one of each."""
+    first, second = op.inputs[:2]
+    if first.is_constant == second.is_constant:
+        return None
+    return (second, first) if first.is_constant else (first, second)
 
 
 class Block:
@@ -203,6 +231,16 @@ class Block:
             found += [region for op in block.operators if op.regions for region in op.regions]
         return found
 
+    def own_tensors(self) -> list[Tensor]:
+        """Its inputs, and the results of its operators."""
+        return self.inputs + [tensor for op in self.operators for tensor in op.outputs]
+
+    def tensors(self) -> list[Tensor]:
+        """Every tensor that it or a block inside it defines: the inputs, and then the results."""
+        blocks = self.blocks()
+        results = [tensor for block in blocks for op in block.operators for tensor in op.outputs]
+        return [tensor for block in blocks for tensor in block.inputs] + results
+
 
 class Quantization(NamedTuple):
     """An integer `q` of the tensor stands for the real number `scale * (q - zero_point)`."""
@@ -219,7 +257,7 @@ class State(NamedTuple):
     initial: Tensor  # a constant
 
 
-End = tuple[str, int]
+IoPosition = tuple[str, int]
 """An input or an output by its position, which outlasts rewriting: ("input", 0)."""
 
 
@@ -233,7 +271,7 @@ class Graph:
         self.origins = origins or Origins()
         self.quantization: dict[Tensor, Quantization] = {}  # where known; no .tosa file holds it
         self.state: list[State] = []  # of the last inputs and outputs, in order; nor this
-        self.unsigned_ends: frozenset[End] = frozenset()  # their types were unsigned; nor this
+        self.unsigned_io: frozenset[IoPosition] = frozenset()  # their types were unsigned; nor this
 
     @property
     def inputs(self) -> list[Tensor]:
@@ -257,16 +295,16 @@ class Graph:
         return f"<Graph {self.inputs} -> {self.outputs}>"
 
 
-def ends(graph: Graph) -> Iterator[tuple[End, Tensor]]:
+def inputs_and_outputs(graph: Graph) -> Iterator[tuple[IoPosition, Tensor]]:
     for side, tensors in ("input", graph.inputs), ("output", graph.outputs):
         yield from (((side, index), tensor) for index, tensor in enumerate(tensors))
 
 
-def is_unsigned_end(graph: Graph, end: End, tensor: Tensor) -> bool:
+def is_unsigned_io(graph: Graph, position: IoPosition, tensor: Tensor) -> bool:
     """Whether the bits of an input or an output are read without a sign."""
     if known := graph.quantization.get(tensor):
         return known.is_unsigned
-    return end in graph.unsigned_ends and tensor.dtype.is_integer
+    return position in graph.unsigned_io and tensor.dtype.is_integer
 
 
 def copy_graph(graph: Graph) -> Graph:
@@ -281,11 +319,12 @@ def copy_graph(graph: Graph) -> Graph:
         new.inputs, new.outputs = copied(old.inputs), copied(old.outputs)
         for op in old.operators:
             regions = [blocks[region] for region in op.regions]
-            ends = copied(op.inputs), copied(op.outputs)
-            new.operators.append(Operator(op.kind, *ends, op.attributes, op.origin, regions))
+            inputs, outputs = copied(op.inputs), copied(op.outputs)
+            twin_op = Operator(op.kind, inputs, outputs, op.attributes, op.origin, regions)
+            new.operators.append(twin_op)
     twin = Graph(blocks[graph.main], graph.origins)
     twin.variables = dict(zip(graph.variables, copied(graph.variables.values()), strict=True))
     twin.version, twin.state = graph.version, list(graph.state)
-    twin.unsigned_ends = graph.unsigned_ends
+    twin.unsigned_io = graph.unsigned_io
     twin.quantization = {twins[t]: q for t, q in graph.quantization.items() if t in twins}
     return twin

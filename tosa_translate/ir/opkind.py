@@ -18,6 +18,7 @@ class Traits(NamedTuple):
     """What passes may assume of an operator. A row lists the names of those that hold."""
 
     constant: bool = False  # its result is its data
+    composite: bool = False  # TOSA has it only spelt out in other operators
     reads_state: bool = False  # it reads a variable
     has_effects: bool = False  # it writes a variable, or does something unknown
     elementwise: bool = False  # a result's element follows from the operands' at that position

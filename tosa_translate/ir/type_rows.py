@@ -16,7 +16,7 @@ import itertools
 from typing import NamedTuple
 
 from .dtypes import BLOCK_SCALED, BOOL, DRAFT, DTYPES, I64, MX_EXTENSION, MXINT8, SHAPE, DType
-from .targets import PRO_FP, PRO_INT, PROFILES
+from .profiles import PRO_FP, PRO_INT, PROFILES
 
 ABSENT = "-"
 NUMBERS = "i32|i64|float"

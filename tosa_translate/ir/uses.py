@@ -30,6 +30,12 @@ def nested_operators(op: Operator) -> Iterator[Operator]:
     return (inner for region in op.regions for b in region.blocks() for inner in b.operators)
 
 
+def variables_named(operators: Iterable[Operator], *kinds: str) -> list[str]:
+    """The symbols in the operators of these kinds, among the given ones or inside them."""
+    inside = (inner for op in operators for inner in (op, *nested_operators(op)))
+    return list(dict.fromkeys(op.attributes["name"] for op in inside if op.kind in kinds))
+
+
 def is_pure(op: Operator) -> bool:
     """Whether its results follow from its operands alone, and it does nothing else."""
     return op.kind.traits.pure and (
@@ -133,6 +139,12 @@ class Uses:
 
     def operators_using(self, tensor: Tensor) -> list[Operator]:
         return [user for user in self.users.get(tensor, ()) if isinstance(user, Operator)]
+
+    def sole_user(self, tensor: Tensor) -> Operator | None:
+        """None for an output."""
+        users = self.users.get(tensor, ())
+        user = next(iter(users)) if len(users) == 1 else None
+        return user if isinstance(user, Operator) else None
 
     def is_output(self, tensor: Tensor) -> bool:
         """Of the graph, or of a region."""

@@ -33,6 +33,11 @@ def need(holds: object, condition: str, detail: str = "") -> None:
         raise broken(condition, detail)
 
 
+def static_shape(tensor: Tensor) -> Shape:
+    need(tensor.type.is_static, "the sizes must be known")
+    return tensor.sizes
+
+
 def spell(shape: Sequence[int] | None) -> str:
     if shape is None:
         return "unranked"

@@ -7,7 +7,7 @@ from ..ir.attributes import (
     Attribute,
     flag,
 )
-from ..ir.dtypes import DRAFT, I8, I16, I32, I48, MXINT8
+from ..ir.dtypes import DRAFT, I8, I16, I32, I48
 from ..ir.graph import DYNAMIC, Shape
 from ..ir.opkind import OpKind as Op
 from .context import OpContext, need
@@ -19,8 +19,7 @@ from .shape_functions import (
 
 
 def cast(context: OpContext) -> Shape | None:
-    dtype = context.op.inputs[0].dtype
-    is_integer = dtype.category == "int" and dtype is not MXINT8
+    is_integer = context.op.inputs[0].dtype.is_plain_integer
     need(is_integer or not context.attributes["input_unsigned"], "input_unsigned needs an integer")
     return context.shapes[0]
 

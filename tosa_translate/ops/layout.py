@@ -10,7 +10,7 @@ from ..ir.attributes import (
     Attribute,
 )
 from ..ir.dtypes import BLOCK_LENGTH, DRAFT
-from ..ir.graph import DYNAMIC, Shape
+from ..ir.graph import DYNAMIC, Operator, Shape
 from ..ir.opkind import OpKind as Op
 from ..ir.type_rows import MOVABLE
 from ..support.limits import MAX_RANK
@@ -150,6 +150,15 @@ def reshape_block_scaled(context: OpContext) -> list[Shape | None]:
 def row_gather_block_scaled(context: OpContext) -> None:
     _optional_scales(context)
     row_gather(context)
+
+
+def keeps_channels(op: Operator) -> bool:
+    """Whether an operator that chooses among its first operand's elements leaves the last axis."""
+    old, new = op.inputs[0].sizes, op.outputs[0].sizes
+    if not (old and new) or old[-1] != new[-1] or old[-1] == DYNAMIC:
+        return False
+    last = len(old) - 1
+    return op.attributes.get("axis") != last and op.attributes.get("perms", (last,))[-1] == last
 
 
 # fmt: off

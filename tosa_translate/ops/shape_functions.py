@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
+
 from ..ir.attributes import (
     ENUMERATIONS,
 )
@@ -31,6 +34,20 @@ def axis_of(context: OpContext, shape: Shape | None) -> int:
 
 def replaced(shape: Shape, axis: int, *sizes: int) -> Shape:
     return (*shape[:axis], *sizes, *shape[axis + 1 :])
+
+
+def around_axis(shape: Sequence[int], axis: int) -> Shape:
+    """As rank 3, with that axis in the middle."""
+    return math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])
+
+
+def in_rank(shape: Shape, rank: int) -> Shape:
+    """With leading sizes of 1, as numpy broadcasts."""
+    return (1,) * (rank - len(shape)) + shape
+
+
+def long_axes(shape: Shape) -> list[int]:
+    return [axis for axis, size in enumerate(shape) if size != 1]
 
 
 def block_size(context: OpContext, with_scales: bool = True) -> int:

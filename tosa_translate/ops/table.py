@@ -11,7 +11,7 @@ import copyreg
 from ..ir.dtypes import SHAPE
 from ..ir.graph import Operator, Tensor
 from ..ir.opkind import OpKind
-from . import control, conversion, elementwise, layout, matmul, reduction, shape, window
+from . import composite, control, conversion, elementwise, layout, matmul, reduction, shape, window
 
 _FAMILIES = control, conversion, elementwise, layout, matmul, reduction, shape, window
 
@@ -21,6 +21,9 @@ OPS: dict[str, OpKind] = {
         (row for family in _FAMILIES for row in family.ROWS), key=lambda row: row.opcode
     )
 }
+
+KINDS: dict[str, OpKind] = OPS | {kind: kind for kind in composite.ROWS}
+"""With the composites."""
 
 CONST, CONST_SHAPE, IDENTITY = OPS["const"], OPS["const_shape"], OPS["identity"]
 COND_IF, WHILE_LOOP, CUSTOM = OPS["cond_if"], OPS["while_loop"], OPS["custom"]
@@ -42,13 +45,27 @@ BROKEN = OpKind("unsupported", traits="has_effects")
 """What an operator becomes once its error is reported, so that nothing reports it again."""
 
 
+def kinds_with(trait: str, *, but: str = "") -> list[str]:
+    """The operators that have one of the `Traits`, and not another."""
+    having = [kind for kind in KINDS.values() if getattr(kind.traits, trait)]
+    return [kind for kind in having if not (but and getattr(kind.traits, but))]
+
+
+CONVOLUTIONS = kinds_with("convolution")
+
+
+def subject(kind: OpKind) -> str:
+    """What a message calls it."""
+    return kind if kind.traits.composite else f"tosa.{kind}"
+
+
 def constant_operator(tensor: Tensor, origin: int) -> Operator:
     """The operator that defines a tensor with data."""
     return Operator(CONST_SHAPE if tensor.dtype is SHAPE else CONST, [], [tensor], origin=origin)
 
 
 def _kind_named(name: str) -> OpKind:
-    return OPS[name]
+    return KINDS[name]
 
 
 # Kinds are compared by identity, so a pickled or copied one must come back as the same object.

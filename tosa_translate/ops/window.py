@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+from typing import Any
+
 from ..ir.attributes import (
     ACC_TYPE,
     BLOCK_SIZE,
@@ -12,7 +15,7 @@ from ..ir.attributes import (
     window,
 )
 from ..ir.dtypes import DRAFT
-from ..ir.graph import DYNAMIC
+from ..ir.graph import DYNAMIC, Operator, Shape
 from ..ir.opkind import OpKind as Op
 from .context import OpContext, need
 from .shape_functions import (
@@ -21,6 +24,19 @@ from .shape_functions import (
 )
 
 MAX_RESIZE_SIZE = 16384
+
+PLAIN_WINDOW: dict[str, Any] = {"pad": (0, 0, 0, 0), "stride": (1, 1), "dilation": (1, 1)}
+
+
+def kernel_of(convolution: Operator) -> Shape:
+    """The sizes of its weights along the axes of the image."""
+    shape = convolution.inputs[1].sizes
+    return shape[:2] if convolution.kind == "depthwise_conv2d" else shape[1:-1]
+
+
+def products_per_result(convolution: Operator) -> int:
+    shape = convolution.inputs[1].sizes
+    return math.prod(shape[:2] if convolution.kind == "depthwise_conv2d" else shape[1:])
 
 
 def reach(size: int, kernel: int, before: int, after: int, dilation: int = 1) -> int:

@@ -3,47 +3,58 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 
+from ..analysis.tensor_names import TensorLookup
 from ..ir.dtypes import SHAPE
-from ..ir.graph import Graph, Operator, Tensor, copy_graph, ends
+from ..ir.graph import Graph, Operator, Tensor, copy_graph, inputs_and_outputs
 from ..ir.import_result import ImportResult
-from ..ir.uses import nested_operators, used_tensors
+from ..ir.uses import used_tensors, variables_named
 from ..ops.table import BROKEN, VARIABLE_READ, VARIABLE_WRITE
 from ..support.diagnostics import NOWHERE, Origins, Refusal, Report, brief
-from .lookup import TensorLookup
-from .translation import Translation
 
 _Named = list[tuple[str, Tensor]]
 
 
-def cut(job: Translation) -> None:
-    graph = job.graph
-    lookup = TensorLookup(graph, job.input_names, job.output_names)
-    named_inputs, named_outputs = _chosen(job, lookup)
+def cut(
+    imported: ImportResult,
+    input_names: Sequence[str] | None,
+    output_names: Sequence[str] | None,
+    unsigned: Collection[Tensor],
+    report: Report,
+) -> tuple[ImportResult, ImportResult | None]:
+    """Gives the graph with its new names, and the part that computes its inputs if those differ.
+
+    `unsigned` has the tensors inside whose types were unsigned.
+    """
+    graph = imported.graph
+    named_inputs, named_outputs = _chosen(imported, input_names, output_names)
     new_inputs = [tensor for _, tensor in named_inputs]
     outputs = [tensor for _, tensor in named_outputs] or list(graph.outputs)
     kept, used = _needed(graph, new_inputs, outputs)
     for tensor in new_inputs:
         if tensor not in used:
             message = f"--inputs: no output depends on '{brief(tensor.name)}'"
-            job.report.warning(NOWHERE, message, "leave it out, or choose other --outputs")
+            report.warning(NOWHERE, message, "leave it out, or choose other --outputs")
     given = set(new_inputs)
     inputs = new_inputs + [t for t in graph.inputs if t in used and t not in given]
+    head = None
     if inputs != graph.inputs:
-        job.head = ImportResult(_head(graph, inputs), job.input_names, ())
+        head = ImportResult(_head(graph, inputs), imported.input_names, ())
 
-    names = dict(zip(graph.outputs, job.output_names, strict=True))
-    names |= zip(graph.inputs, job.input_names, strict=True)
+    names = dict(zip(graph.outputs, imported.output_names, strict=True))
+    names |= zip(graph.inputs, imported.input_names, strict=True)
     for name, tensor in named_inputs + named_outputs:
         names[tensor] = list(dict.fromkeys([*names.get(tensor, ()), name]))
-    job.input_names = [names.get(tensor, ()) for tensor in inputs]
-    job.output_names = [names.get(tensor, ()) for tensor in outputs]
+    imported = imported._replace(
+        input_names=[names.get(tensor, ()) for tensor in inputs],
+        output_names=[names.get(tensor, ()) for tensor in outputs],
+    )
 
-    unsigned = {*job.unsigned, *(t for end, t in ends(graph) if end in graph.unsigned_ends)}
+    unsigned = {*unsigned, *(t for at, t in inputs_and_outputs(graph) if at in graph.unsigned_io)}
     before, broken = _origins(graph), _broken_origins(graph)
     _keep(graph, inputs, outputs, kept)
-    graph.unsigned_ends = frozenset(end for end, tensor in ends(graph) if tensor in unsigned)
+    graph.unsigned_io = frozenset(at for at, t in inputs_and_outputs(graph) if t in unsigned)
     for op in graph.operators:
         if not given.isdisjoint(op.outputs):  # it is needed for another of its results
             op.outputs = [Tensor(t.type) if t in given else t for t in op.outputs]
@@ -51,13 +62,14 @@ def cut(job: Translation) -> None:
         tensor.data = tensor.scale_data = None
     # A constant that stays may have been made for a faulty operator, and share its origin.
     dropped = (before - _origins(graph)) | (broken - _broken_origins(graph))
-    job.report.forget(dropped - {NOWHERE})
+    report.forget(dropped - {NOWHERE})
+    return imported, head
 
 
 def _keep(graph: Graph, inputs: list[Tensor], outputs: list[Tensor], kept: set[Operator]) -> None:
     graph.main.inputs, graph.main.outputs, graph.state = inputs, outputs, []
     graph.main.operators = [op for op in graph.operators if op in kept]
-    symbols = _symbols(graph.walk(), VARIABLE_READ, VARIABLE_WRITE)
+    symbols = set(variables_named(graph.operators, VARIABLE_READ, VARIABLE_WRITE))
     graph.variables = {symbol: t for symbol, t in graph.variables.items() if symbol in symbols}
 
 
@@ -69,10 +81,13 @@ def _head(graph: Graph, new_inputs: list[Tensor]) -> Graph:
     return copy_graph(head)
 
 
-def _chosen(job: Translation, lookup: TensorLookup) -> tuple[_Named, _Named]:
+def _chosen(
+    imported: ImportResult, input_names: Sequence[str] | None, output_names: Sequence[str] | None
+) -> tuple[_Named, _Named]:
     """A wrong name ends the translation, for nobody knows which other errors would matter."""
+    lookup = TensorLookup(imported.graph, imported.input_names, imported.output_names)
     faults = Report()
-    faults.origins = Origins(job.graph.origins.file)
+    faults.origins = Origins(imported.graph.origins.file)
 
     def tensors(flag: str, texts: Sequence[str] | None) -> _Named:
         found, names = [], lookup.split(texts or ())
@@ -85,8 +100,8 @@ def _chosen(job: Translation, lookup: TensorLookup) -> tuple[_Named, _Named]:
             faults.error(NOWHERE, "--outputs: the list is empty", "name at least one tensor")
         return found
 
-    inputs = tensors("--inputs", job.options.inputs)
-    outputs = tensors("--outputs", job.options.outputs)
+    inputs = tensors("--inputs", input_names)
+    outputs = tensors("--outputs", output_names)
     if len({tensor for _, tensor in inputs}) < len(inputs):
         faults.error(NOWHERE, "--inputs: one tensor is named twice", "name each once")
     faults.stop_on_errors()
@@ -109,7 +124,7 @@ def _needed(
         producer.pop(tensor, None)
     writers: dict[str, list[Operator]] = {}
     for op in graph.operators if graph.variables else ():
-        for symbol in _symbols([op, *nested_operators(op)], VARIABLE_WRITE):
+        for symbol in variables_named([op], VARIABLE_WRITE):
             writers.setdefault(symbol, []).append(op)
     kept: set[Operator] = set()
     used = set(outputs)
@@ -120,14 +135,9 @@ def _needed(
         kept.add(op)
         used.update(operands := used_tensors(op))
         pending += [producer[tensor] for tensor in operands if tensor in producer]
-        for symbol in _symbols([op, *nested_operators(op)], VARIABLE_READ) if writers else ():
+        for symbol in variables_named([op], VARIABLE_READ) if writers else ():
             pending += writers.pop(symbol, ())
     return kept, used
-
-
-def _symbols(operators: Iterable[Operator], *kinds: str) -> set[str]:
-    """Of the variables that the operators of these kinds name."""
-    return {op.attributes["name"] for op in operators if op.kind in kinds}
 
 
 def _broken_origins(graph: Graph) -> set[int]:

@@ -2,85 +2,89 @@
 
 from __future__ import annotations
 
-from ..ir.graph import Operator, Tensor
-from ..support.diagnostics import brief
-from .float_ends import Conversion, dequantized_outputs, quantized_inputs
-from .rewriter import Rewriter
-from .translation import Translation
+from ..build.rewriter import Rewriter
+from ..ir import elements
+from ..ir.dtypes import F32, I8, I16, DType
+from ..ir.graph import Graph, Operator, Quantization, Tensor, inputs_and_outputs
+from ..support.diagnostics import Report, brief
+from .composites.conversions import REARRANGING, Conversion, dequantizing, quantizing
 
 
-def remove_float_ends(job: Translation) -> None:
-    """Records the scales of the new ends in `graph.quantization`."""
-    graph = job.graph
+def remove_float_io(graph: Graph) -> None:
+    """The composites must have been found. The scales go into `graph.quantization`."""
     with Rewriter(graph) as rewriter:
         rewriter.remove_dead()
-        rewriter.apply({"reshape": [_reshape_scalar]})
-        rewriter.commit()
-        inputs = quantized_inputs(graph, rewriter.uses)
-        graph.main.inputs = [
-            _integer_input(tensor, inputs[tensor], rewriter) if tensor in inputs else tensor
-            for tensor in graph.inputs
-        ]
-        outputs = dequantized_outputs(graph, rewriter.uses)
-        integers = {real: _integer_output(each, rewriter) for real, each in outputs.items()}
-        rewriter.set_outputs(graph.main, [integers.get(t, t) for t in graph.outputs])
-    _report_floats(job)
+        for tensor in graph.inputs:
+            if tensor.dtype.floating:
+                _make_input_integer(tensor, rewriter)
+        integers = {t: _integer_output(t, rewriter) for t in dict.fromkeys(graph.outputs)}
+        rewriter.set_outputs(graph.main, [integers[tensor] for tensor in graph.outputs])
 
 
-def _reshape_scalar(op: Operator, rewriter: Rewriter) -> None:
-    """reshape(a float constant of one element) = a constant, as a scale must be to be recognised"""
-    scalar, result = op.inputs[0], op.outputs[0]
-    if scalar.data and scalar.dtype.floating and result.type.is_static and result.type.size == 1:
-        rewriter.replace(op, rewriter.constant_of(result.type, scalar.data))
+def _is_usable(quantization: Quantization, dtype: DType) -> bool:
+    least, most = dtype.range
+    return dtype in (I8, I16) and least <= quantization.zero_point <= most
 
 
-def _integer_input(real: Tensor, conversions: list[Conversion], rewriter: Rewriter) -> Tensor:
-    first = conversions[0].chain
-    port = Tensor(real.type._replace(dtype=first.integer.dtype), name=real.name)
-    rewriter.graph.quantization[port] = first.quantization
-    for conversion in conversions:
-        rewriter.at(cast := rewriter.uses.producer[conversion.chain.integer])
-        value = _rearranged(port, conversion, rewriter)
-        if conversion.chain.bounds != port.dtype.range:
-            low, high = conversion.chain.bounds
-            value = rewriter.create("clamp", [value], min_val=low, max_val=high)
-        rewriter.replace(cast, value)
-    return port
+def _make_input_integer(real: Tensor, rewriter: Rewriter) -> None:
+    """If it is used for nothing but to be rearranged and quantized, and all in one way."""
+    rearranged = [real]
+    conversions: dict[Operator, Conversion] = {}
+    for tensor in rearranged:
+        if rewriter.is_output(tensor):
+            return
+        for op in rewriter.users(tensor):
+            if op.kind in REARRANGING:
+                rearranged += op.outputs
+            elif conversion := quantizing(op):
+                conversions[op] = conversion
+            else:
+                return
+    ways = {(each.quantization, op.outputs[0].dtype) for op, each in conversions.items()}
+    if len(ways) != 1 or not _is_usable(*min(ways)):
+        return
+    quantization, dtype = ways.pop()
+    # The graph has the reciprocal of the exporter's scale, which was an f32 itself.
+    quantization = quantization._replace(scale=elements.nearest(F32, quantization.scale))
+    for tensor in rearranged:
+        tensor.dtype = dtype
+        rewriter.graph.quantization[tensor] = quantization
+    for op, (_, bounds) in conversions.items():
+        x = op.inputs[0]
+        rewriter.replace(op, x if bounds == dtype.range else rewriter.at(op).clamp(x, *bounds))
 
 
-def _integer_output(conversion: Conversion, rewriter: Rewriter) -> Tensor:
-    known = rewriter.graph.quantization
-    rewriter.at(rewriter.uses.producer[conversion.chain.real])
-    port = _rearranged(conversion.chain.integer, conversion, rewriter)
-    if known.get(port, conversion.chain.quantization) != conversion.chain.quantization:
-        port = rewriter.create("identity", [port])  # one tensor has one scale
-    known[port] = conversion.chain.quantization
-    return port
+def _integer_output(real: Tensor, rewriter: Rewriter) -> Tensor:
+    """The integers that it was dequantized from, in its own order; or else itself."""
+    moves, tensor = [], real
+    while move := rewriter.producer(tensor, *REARRANGING):
+        moves.append(move)
+        tensor = move.inputs[0]
+    op = rewriter.producer(tensor)
+    conversion = dequantizing(op) if op else None
+    if not (op and conversion and _is_usable(conversion.quantization, op.inputs[0].dtype)):
+        return real
+    integer, known = op.inputs[0], rewriter.at(op).graph.quantization
+    for move in reversed(moves):
+        type = move.outputs[0].type._replace(dtype=integer.dtype)
+        integer = rewriter.copy(move, integer, result=type)
+    if known.get(integer, conversion.quantization) != conversion.quantization:
+        integer = rewriter.create("identity", integer)  # one tensor has one scale
+    known[integer] = conversion.quantization
+    return integer
 
 
-def _rearranged(value: Tensor, conversion: Conversion, rewriter: Rewriter) -> Tensor:
-    for op in conversion.rearrangements:
-        result = Tensor(op.outputs[0].type._replace(dtype=value.dtype))
-        rewriter.insert(
-            Operator(op.kind, [value, *op.inputs[1:]], [result], op.attributes, op.origin)
-        )
-        value = result
-    return value
-
-
-def _report_floats(job: Translation) -> None:
-    """A model may have a float end among its integer ones. With none, the flag has failed."""
-    graph = job.graph
-    ends = [("input", tensor) for tensor in graph.inputs]
-    ends += [("output", tensor) for tensor in graph.outputs]
-    floats = [(side, tensor) for side, tensor in ends if tensor.dtype.category == "float"]
-    if floats and not any(tensor.dtype in ("i8", "i16") for _, tensor in ends):
-        message = "--integer-io finds no quantize or dequantize operators at this graph's ends"
+def report_float_io(graph: Graph, report: Report) -> None:
+    """A float input or output may stay among integer ones. With none, the flag has failed."""
+    tensors = [(side, tensor) for (side, _), tensor in inputs_and_outputs(graph)]
+    floats = [(side, tensor) for side, tensor in tensors if tensor.dtype.floating]
+    if floats and not any(tensor.dtype in (I8, I16) for _, tensor in tensors):
+        message = "--integer-io finds no input that is quantized, and no output that is dequantized"
         help = "--quantize int8 with --calibration quantizes a float model"
-        job.report.error(graph.main.origin, message, help)
+        report.error(graph.main.origin, message, help)
         return
     for side, tensor in floats:
         reason = "is not just quantized" if side == "input" else "is no dequantized tensor"
         message = f"the {side} '{brief(tensor.name)}' stays {tensor.dtype}, since it {reason}"
         help = f"--{side}s cuts the graph at an integer tensor; --summary=operators lists them"
-        job.report.warning(graph.main.origin, message, help)
+        report.warning(graph.main.origin, message, help)

@@ -5,7 +5,7 @@
 The calls of mid-2024 clash with the current ones, and are in `tosa_translate.serializer.v2024`.
 """
 
-from ..formats.flatbuffer.schema import VERSION_NUMBERS as _VERSION_NUMBERS
+from ..formats.tosa.schema import VERSION_NUMBERS as _VERSION_NUMBERS
 from ..ir.dtypes import DRAFT as _DRAFT
 from ..ir.graph import DYNAMIC as _DYNAMIC
 from ._attributes import TosaSerializerAttribute

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from ..formats.flatbuffer.schema import ALIGNED, SCALARS, TAG, Schema, current
+from ..formats.tosa.schema import ALIGNED, SCALARS, TAG, Schema, current
 from ..ops.table import OPS
 from ..support.diagnostics import brief
 from ._enums import name_of

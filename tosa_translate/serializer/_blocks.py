@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from types import SimpleNamespace
 from typing import Any
 
-from ..formats.flatbuffer.schema import Table, current
+from ..formats.tosa.schema import Table, current
 from ..ops.table import OPS
 from ._attributes import AttributeHolder
 from ._enums import OF_ATTRIBUTES, Op, name_of

@@ -6,7 +6,7 @@ import enum
 from collections.abc import Mapping
 from typing import Any
 
-from ..formats.flatbuffer.schema import Schema, current, numbered
+from ..formats.tosa.schema import Schema, current, numbered
 from ..ir.dtypes import BLOCK_LENGTH, BLOCK_SCALED, SCALE
 from ..support.diagnostics import brief
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable
 
-from ..formats.flatbuffer.schema import CALLS, Table
+from ..formats.tosa.schema import CALLS, Table
 from ..ir.names import Names
 from ..ir.ordering import CycleError, topological_order
 from ..ir.uses import repeated_outputs

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any, BinaryIO
 
 from ..formats.description import description
-from ..formats.flatbuffer.binary_writer import pack
-from ..formats.flatbuffer.layout import unsigned_cast_guard, version_table
-from ..formats.flatbuffer.packer import GREATEST_FLATBUFFER
-from ..formats.flatbuffer.schema import VERSION_NUMBERS, Document, current
+from ..formats.tosa.binary_writer import pack
+from ..formats.tosa.document import unsigned_cast_guard, version_table
+from ..formats.tosa.packer import GREATEST_FLATBUFFER
+from ..formats.tosa.schema import VERSION_NUMBERS, Document, current
 from ..ir.dtypes import DRAFT
 from ..ir.graph import DYNAMIC
 from ..support.output import replacing

@@ -8,9 +8,9 @@ import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar, cast
 
-from ..formats.flatbuffer.schema import Table, current
-from ..formats.flatbuffer.surplus import SURPLUS_HELP, surplus_problem
-from ..formats.flatbuffer.values import type_of
+from ..formats.tosa.fields import type_of
+from ..formats.tosa.schema import Table, current
+from ..formats.tosa.surplus import SURPLUS_HELP, surplus_problem
 from ..ir import dtypes, packing
 from ..ir.graph import DYNAMIC
 from ..support.data import Buffer, Data

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..formats.npy import npy
 from ..ir import elements, packing
+from ..ir.array_types import as_type, extremes, storable
 from ..ir.dtypes import BOOL, SIGNED_OF, DType
 from ..ir.graph import DYNAMIC
 from ..ir.packing import Array
@@ -42,37 +43,29 @@ def _converted(dtype: DType, array: Array, given: Any) -> Array:
         return array.view(target)  # as np.load gives bf16 and fp8
     if array.dtype == target and (dtype.floating or dtype.bits == 8 * target.itemsize):
         return array
-    if array.dtype.type.__module__ == "ml_dtypes":
-        array = array.astype(np.float32)
+    array = storable(array)
     if array.dtype.kind not in "biufO":
         raise Refusal(f"its values are {array.dtype}, and not numbers")
     if dtype is BOOL or not array.size:
         return array.astype(target)
-    if dtype.floating:
-        return _floats(dtype, array.astype(float) if array.dtype == object else array, target)
-    return _integers(dtype, array, target, given)
-
-
-def _floats(dtype: DType, array: Array, target: np.dtype[Any]) -> Array:
-    """A type without an infinity would silently make NaN, or its greatest number, of too much."""
-    if dtype.floating and dtype.floating.specials != "ieee":
-        # The plain minimum is NaN if any value is; the other two ignore NaN.
-        for extreme in array.min(), np.fmin.reduce(array), np.fmax.reduce(array):
+    if not dtype.floating:
+        return as_type(_checked_integers(dtype, array, given), dtype)
+    array = array.astype(float) if array.dtype == object else array
+    if dtype.floating.specials != "ieee":  # it would make NaN, or its greatest number, of too much
+        for extreme in extremes(array):
             elements.to_bits(dtype, extreme)
-    return array.astype(target)
+    return as_type(array, dtype)
 
 
-def _integers(dtype: DType, array: Array, target: np.dtype[Any], given: Any) -> Array:
+def _checked_integers(dtype: DType, array: Array, given: Any) -> Array:
     if array.dtype.kind == "f" and array.max().item() >= 2**63:
         array = np.array(given, object).reshape(-1)  # numpy rounds a list such as [-1, 2**63 + 1]
     for extreme in np.array([array.min(), array.max()], array.dtype).tolist():
         finite = not isinstance(extreme, float) or math.isfinite(extreme)
         elements.to_bits(dtype, int(extreme) if finite else extreme)
     if array.dtype == object:
-        array = np.array([int(number) % 2**64 for number in array], np.uint64)
-    elif array.dtype.kind == "f":
-        array = array.astype(np.int64)  # from a float, a narrower cast does not wrap
-    return array.astype(target)
+        return np.array([int(number) % 2**64 for number in array], np.uint64)
+    return array
 
 
 def array_files(name: str) -> tuple[str, str]:

@@ -15,18 +15,17 @@ from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
 
-from ..formats.flatbuffer.binary_writer import write_binary
-from ..formats.flatbuffer.old_schemas import MID_2024
-from ..formats.flatbuffer.reader import read_document
-from ..formats.flatbuffer.schema import TAG, VERSION_NUMBERS, Table
-from ..formats.flatbuffer.values import type_of
+from ..formats.tosa.binary_writer import write_binary
+from ..formats.tosa.fields import type_of
+from ..formats.tosa.file_reader import read_document
+from ..formats.tosa.old_schemas import MID_2024
+from ..formats.tosa.schema import TAG, VERSION_NUMBERS, Table
 from ..ir import packing
 from ..ir.dtypes import DRAFT
 from ..ir.graph import Graph
 from ..options import Options
-from ..passes.prepare import prepare
-from ..passes.translation import Translation
-from ..passes.upgrade import upgrade
+from ..passes.normalize.upgrade import upgrade
+from ..stages import Purpose, Translation, run_stages
 from ..support.data import Data
 from ..support.diagnostics import Origins, Report
 from ..support.progress import Progress
@@ -207,5 +206,5 @@ class TosaSerializer(_serializer.SerializerBase):
             # Only this step: the others for old graphs would correct the sizes that make it fail.
             upgrade(imported.graph, report)
             imported = imported._replace(is_current=True)
-        prepare(Translation(imported, Options(validate=False), report, Progress()))
+        run_stages(Translation(imported, Options(validate=False), Purpose(), report, Progress()))
         return imported.graph

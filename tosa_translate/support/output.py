@@ -7,7 +7,7 @@ import errno
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import BinaryIO
 
 from .diagnostics import Place, failure
@@ -25,7 +25,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     A symbolic link is followed. Standard output, a FIFO or a device is written into, at the end.
     """
     name = os.fspath(path)
-    try:
+    with writing_to(name):
         if os.path.isdir(name) or name.endswith(os.sep):
             raise IsADirectoryError(errno.EISDIR, "it names a folder")
         if _is_stream(name):
@@ -34,6 +34,24 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         else:
             with writing(name), _file(os.path.realpath(name)) as file:
                 yield file
+
+
+@contextlib.contextmanager
+def replacing_all(contents: Mapping[str, bytes]) -> Iterator[None]:
+    """These files appear only if all could be written, and the block succeeds too."""
+    with contextlib.ExitStack() as files:
+        for name, content in contents.items():
+            out = files.enter_context(replacing(name))
+            out.write(content)
+            out.flush()  # a full disk must show before any file is in place
+        yield
+
+
+@contextlib.contextmanager
+def writing_to(name: str) -> Iterator[None]:
+    """An error of the system becomes one of this file."""
+    try:
+        yield
     except BrokenPipeError:
         raise
     except OSError as error:

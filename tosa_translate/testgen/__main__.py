@@ -1,5 +1,5 @@
 """python -m tosa_translate.testgen"""
 
-from ..cli.testgen import run
+from ..cli.testgen_main import run
 
 run()

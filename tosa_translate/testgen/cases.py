@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..ir.graph import Graph, Shape
 from ..ir.opkind import OpKind
 from ..ir.packing import Array
-from . import faults
+from . import error_conditions
 from .extremes import ExtremeSampler, has_extremes
 from .generators import GENERATORS, Capabilities, combinations, ranks
 from .mutator import Mutator
@@ -42,7 +42,7 @@ class OperatorCase(NamedTuple):
             sampler = Sampler(seed, self.name)
         graph = sampler.builder.build(*GENERATORS[self.call.kind].make(sampler, self.call))
         if self.fault:
-            faults.FAULTS[self.fault].inject(Mutator(graph, sampler.arrays))
+            error_conditions.FAULTS[self.fault].inject(Mutator(graph, sampler.arrays))
         return graph, sampler.arrays
 
 
@@ -81,7 +81,9 @@ def _without_shapes(kind: OpKind, selection: Selection) -> Iterator[OperatorCase
             yield from (OperatorCase(call, 0) for call in supported)
             yield from (OperatorCase(c, 0, is_extreme=True) for c in supported if has_extremes(c))
         if selection.negative and calls[0] in supported:
-            applying = (name for name, fault in faults.FAULTS.items() if fault.applies(calls[0]))
+            applying = (
+                name for name, fault in error_conditions.FAULTS.items() if fault.applies(calls[0])
+            )
             yield from (OperatorCase(calls[0], 0, name) for name in applying)
 
 
@@ -95,7 +97,9 @@ def _with_shapes(case: OperatorCase, selection: Selection) -> Iterator[OperatorC
         shapes = [_random_shape(case, rank, selection) for rank in allowed]
     for shape in shapes:
         call = case.call._replace(shape=shape)
-        is_large_enough = len(shape) >= faults.LEAST_RANK and min(shape) >= faults.LEAST_SIZE
+        is_large_enough = (
+            len(shape) >= error_conditions.LEAST_RANK and min(shape) >= error_conditions.LEAST_SIZE
+        )
         wanted = not selection.ranks or len(shape) in selection.ranks
         if wanted and (is_large_enough or not case.fault) and GENERATORS[call.kind].accepts(call):
             yield case._replace(call=call)
@@ -103,7 +107,7 @@ def _with_shapes(case: OperatorCase, selection: Selection) -> Iterator[OperatorC
 
 def _random_shape(case: OperatorCase, rank: int, selection: Selection) -> Shape:
     generator = random.Random(f"{selection.seed}/{case.name}/{rank}")
-    least = faults.LEAST_SIZE if case.fault else 1
+    least = error_conditions.LEAST_SIZE if case.fault else 1
     low, high = selection.sizes
     low = (low + high + 1) // 2 if case.is_extreme else low  # room for every extreme value
     sizes = [max(least, generator.randint(low, high)) for _ in range(rank)]

@@ -7,12 +7,12 @@ import os
 import re
 
 from ..formats.description import array_files, description
-from ..formats.flatbuffer.binary_writer import write_binary
 from ..formats.mlir.printer import Style, print_mlir
 from ..formats.npy import npy
+from ..formats.tosa.binary_writer import write_binary
 from ..ir.graph import Graph
 from ..ir.packing import Array
-from ..passes.naming import name_everything
+from ..passes.finalize.naming import name_everything
 from ..support.diagnostics import Report
 from ..support.progress import Progress
 from .cases import OperatorCase

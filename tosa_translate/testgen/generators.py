@@ -9,29 +9,27 @@ from typing import Any, NamedTuple
 from ..ir.attributes import ENUMERATIONS, NAN_MODE
 from ..ir.dtypes import BF16, BOOL, F16, F32, I8, I16, I32, RELEASE
 from ..ir.opkind import OpKind
-from ..ir.targets import LEVELS
+from ..ir.profiles import MOST_AXES
 from ..ir.type_rows import Support
 from ..ops.table import OPS, VARIABLE_READ
-from . import arithmetic, layout, structure, windows
+from . import computing, layout, structure, window
 from .sampler import Call, Generator
 
-MAX_RANK = LEVELS["8K"]["MAX_RANK"]
-
 _BY_NAME = {
-    "avg_pool2d": windows.POOL,
-    "conv2d": windows.CONVOLUTION,
-    "conv3d": windows.CONVOLUTION,
-    "depthwise_conv2d": windows.CONVOLUTION,
-    "fft2d": arithmetic.FFT,
-    "matmul": arithmetic.MATMUL,
-    "max_pool2d": windows.POOL,
-    "rfft2d": arithmetic.REAL_FFT,
-    "transpose_conv2d": windows.TRANSPOSED_CONVOLUTION,
-    "clamp": arithmetic.CLAMP,
-    "arithmetic_right_shift": arithmetic.ROUNDING_SHIFT,
-    "mul": arithmetic.MULTIPLY,
-    "table": arithmetic.TABLE,
-    "select": arithmetic.SELECT,
+    "avg_pool2d": window.POOL,
+    "conv2d": window.CONVOLUTION,
+    "conv3d": window.CONVOLUTION,
+    "depthwise_conv2d": window.CONVOLUTION,
+    "fft2d": computing.FFT,
+    "matmul": computing.MATMUL,
+    "max_pool2d": window.POOL,
+    "rfft2d": computing.REAL_FFT,
+    "transpose_conv2d": window.TRANSPOSED_CONVOLUTION,
+    "clamp": computing.CLAMP,
+    "arithmetic_right_shift": computing.ROUNDING_SHIFT,
+    "mul": computing.MULTIPLY,
+    "table": computing.TABLE,
+    "select": computing.SELECT,
     "concat": layout.CONCAT,
     "pad": layout.PAD,
     "reshape": layout.RESHAPE,
@@ -41,9 +39,9 @@ _BY_NAME = {
     "transpose": layout.TRANSPOSE,
     "gather": layout.GATHER,
     "scatter": layout.SCATTER,
-    "resize": windows.RESIZE,
-    "cast": arithmetic.CAST,
-    "rescale": arithmetic.RESCALE,
+    "resize": window.RESIZE,
+    "cast": computing.CAST,
+    "rescale": computing.RESCALE,
     "const": structure.CONST,
     "custom": structure.CUSTOM,
     "cond_if": structure.COND_IF,
@@ -56,9 +54,9 @@ _BY_NAME = {
 
 
 def _generator(kind: OpKind) -> Generator:
-    elementwise = arithmetic.BINARY if kind.traits.broadcasts else arithmetic.UNARY
-    generator = _BY_NAME.get(kind) or (arithmetic.REDUCE if kind.traits.reduces else elementwise)
-    return arithmetic.with_nan_variants(generator) if NAN_MODE in kind.attributes else generator
+    elementwise = computing.BINARY if kind.traits.broadcasts else computing.UNARY
+    generator = _BY_NAME.get(kind) or (computing.REDUCE if kind.traits.reduces else elementwise)
+    return computing.with_nan_variants(generator) if NAN_MODE in kind.attributes else generator
 
 
 GENERATORS = {kind: _generator(kind) for kind in OPS.values() if kind.since == RELEASE}
@@ -99,7 +97,7 @@ def ranks(kind: OpKind) -> range:
     first = kind.inputs[0] if kind.inputs else None
     if first and first.sizes:
         return range(len(first.sizes), len(first.sizes) + 1)
-    return range(first.least_rank if first else 0, MAX_RANK + 1)
+    return range(first.least_rank if first else 0, MOST_AXES + 1)
 
 
 class Capabilities(NamedTuple):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..ir.dtypes import BF16, BOOL, F16, F32, I8, I16, I32, DType
 from ..ir.graph import Graph, Shape, Tensor
 from ..ir.packing import Array
-from ..ir.targets import PRO_FP, PRO_INT
+from ..ir.profiles import PRO_FP, PRO_INT
 from . import structure
 from .generators import GENERATORS, Capabilities, combinations, ranks
 from .mutator import shape_of

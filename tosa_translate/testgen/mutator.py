@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from ..build.walk import set_attributes
 from ..ir import packing
 from ..ir.dtypes import DType
 from ..ir.graph import Block, Graph, Shape, Tensor, TensorType, numbers
 from ..ir.packing import Array
 from ..ops.shape_functions import replaced
 from ..ops.table import constant_operator
-from ..passes.edit import set_attributes
 from ..support.data import Data
 
 

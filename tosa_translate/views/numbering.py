@@ -12,7 +12,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from ..ir.graph import Block, Graph, Operator, Tensor, copy_graph
 from ..ops.table import COND_IF, IDENTITY, WHILE_LOOP
 from ..support import nesting
-from .partition import Partition, component_sizes
+from .refinement import Partition, component_sizes
 
 Node = Tensor | Operator | Block
 Labels = Mapping[str, int]

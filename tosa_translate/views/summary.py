@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..ir.graph import Graph, Tensor
-from ..ir.targets import Needs
+from ..ir.profiles import Needs
 from ..ops.context import spell
 from ..support.diagnostics import brief
 
@@ -26,7 +26,7 @@ def _described(tensor: Tensor) -> dict[str, Any]:
 
 def summarise(graph: Graph, needs: Needs, version: str) -> dict[str, Any]:
     """`version` is the input's own. docs/commands.md lists the keys."""
-    from ..passes.consumers import verdicts  # `--check` needs only `needs_text`
+    from ..passes.verdicts import verdicts  # `--check` needs only `needs_text`
 
     constants = [t for op in graph.walk() for t in op.outputs] + list(graph.variables.values())
     weights: Counter[str] = Counter()

@@ -90,15 +90,11 @@ func.func @main(%arg0: tensor<2xf32>) -> (tensor<2xf32>) {
 
 // -----
 
-// A quantize and a dequantize keep a scale of 1 and a zero point of 0.
+// A quantize and a dequantize need no scale of 1 or zero point of 0. This quantize still wraps.
 // CHECK-LABEL: main(
-// CHECK-NEXT: MUL(
-// CHECK-NEXT: CAST(
-// CHECK-NEXT: ADD(
-// CHECK-NEXT: CAST(
-// CHECK-NEXT: CAST(
-// CHECK-NEXT: SUB(
-// CHECK-NEXT: MUL(
+// CHECK-NEXT: CAST({{.*}}INT32
+// CHECK-NEXT: CAST({{.*}}INT8
+// CHECK-NEXT: CAST({{.*}}FP32
 // CHECK-NEXT: {{^  const|^end}}
 func.func @main(%arg0: tensor<2xf32>) -> (tensor<2xf32>) {
   %0 = "tosa.const"() <{values = dense<1.000000e+00> : tensor<1xf32>}> : () -> tensor<1xf32>

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from ...support.diagnostics import TranslationError
 from ...support.limits import MAX_ALIAS_BYTES, MAX_BRACKET_NESTING, MAX_INTEGER_BITS, MAX_ITEM_BYTES
-from .strings import STRING
+from ...support.string_literals import STRING
 
 ALIAS = re.compile(rb"[#!][\w$.-]+")
 

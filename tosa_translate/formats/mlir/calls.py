@@ -8,9 +8,9 @@ from ...support import nesting
 from ...support.diagnostics import Refusal, brief, failure
 from ...support.limits import MAX_EXPANDED_OPERATORS
 from .bindings import ir
+from .converter import Values
 from .generic import PREFIX, Generic
 from .symbols import Function, attributes_of
-from .values import Values
 
 CALL = f"{PREFIX}func.call"
 

@@ -22,10 +22,10 @@ from ...ir.graph import DYNAMIC, Shape, Tensor, TensorType
 from ...support.data import CHUNK, Buffer, Data
 from ...support.diagnostics import Refusal, brief
 from ...support.limits import MAX_RANK, MAX_SPLAT_BYTES
+from ...support.string_literals import decoded
 from .generic import Generic, Literal
 from .lists import list_items, list_pieces, plain_list, structure_for, structure_of, uncommented
 from .origins import input_error
-from .strings import decoded
 
 _READ_AT_ONCE = 1024  # bytes. Shape functions read small constants, and expect no faults then.
 _SHORT = 256  # bytes of input, up to which equal constants are found

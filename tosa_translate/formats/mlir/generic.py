@@ -18,10 +18,10 @@ from typing import Any, NamedTuple
 from ...ir.dtypes import MXINT8
 from ...support.diagnostics import TranslationError, brief
 from ...support.source import Source
+from ...support.string_literals import STRING, armoured
 from . import bindings
 from .aliases import Aliases
 from .origins import MlirOrigins
-from .strings import STRING, armoured
 from .type_table import TypeTable
 
 ATTRIBUTES_KEY, TYPES_KEY = "a", "tosa.types"

@@ -25,7 +25,7 @@ from ...ir.graph import Shape, TensorType
 from ...support.data import Data
 from ...support.diagnostics import Refusal, brief
 from ...support.source import Source
-from .strings import decoded
+from ...support.string_literals import decoded
 
 _MOST_PLAIN = 128  # numbers
 _LONGEST_NUMBER = 2048  # any f64 in full is shorter, and Python will not print a longer integer

@@ -9,7 +9,7 @@ from itertools import islice
 
 from ...support.diagnostics import NOWHERE, Origins, Place, TranslationError, failure
 from ...support.source import Source
-from .strings import STRING, decoded, unquote
+from ...support.string_literals import STRING, decoded, unquote
 
 MOST_LABEL_BYTES = 4096
 LIVE_MODULE = "<module>"

@@ -12,8 +12,8 @@ from typing import Any
 from ...ir.graph import DYNAMIC, Graph, Operator, Shape, Tensor, TensorType
 from ...ops.table import OPS, VARIABLE_READ, VARIABLE_WRITE, constant_operator
 from ...support.diagnostics import Refusal, brief
+from .converter import Values
 from .symbols import Scope, declare_variable
-from .values import Values
 
 _FIX_SIZES = "export the model with fixed sizes, or lower the operation to TOSA"
 _GLOBAL_READS = "ml_program.global_load", "ml_program.global_load_const"

@@ -18,8 +18,8 @@ from ...ir.graph import Block, Graph, Operator, Tensor
 from ...ops.table import CONST, CONST_SHAPE, VARIABLE_READ, VARIABLE_WRITE
 from ...support import nesting
 from ...support.progress import Progress
+from ...support.string_literals import quote
 from . import literals
-from .strings import quote
 
 _DEEPEST_INDENT = 40
 

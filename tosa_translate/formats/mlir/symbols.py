@@ -12,8 +12,8 @@ from ...support import nesting
 from ...support.diagnostics import NOWHERE, Refusal, Report, brief
 from ...support.limits import MAX_RANK
 from .constants import Unread
+from .converter import Signature, Values
 from .generic import ATTRIBUTES_KEY, PREFIX, Generic
-from .values import Signature, Values
 
 _SET_UP = re.compile(r"initiali[sz]er|_ctors|^tf_saved_model\.(?:global_tensor|asset)")
 """Operations that run before the model does, or that give its arguments their values."""

@@ -6,8 +6,7 @@ import contextlib
 import re
 
 from ...ir.dtypes import DRAFT, RELEASE
-from ...ir.targets import EXTENSIONS, Target, canonical
-from ...options import Options, version_named
+from ...ir.profiles import EXTENSIONS, Target, canonical, target_named, version_named
 from ...support.diagnostics import Refusal
 
 FIELDS = ("specification_version", "level", "profiles", "extensions")
@@ -43,9 +42,7 @@ def spell(
     extensions: str = "",
 ) -> str:
     """From the options of --tosa-attach-target."""
-    asked = Options(
-        tosa_version=specification_version, profiles=profiles, extensions=extensions, level=level
-    ).target()
+    asked = target_named(specification_version, profiles, extensions, level)
 
     def listed(names: frozenset[str] | None) -> str:
         return ", ".join(

@@ -22,11 +22,11 @@ from ...support.diagnostics import NOWHERE, Refusal, Report, brief, failure
 from ...support.limits import MAX_REGION_NESTING
 from .calls import CALL, callee_of, check_calls
 from .constants import OWN_LITERAL
+from .converter import Values
 from .generic import ATTRIBUTES_KEY, LOST_BRANCH_INPUTS, PREFIX, Generic, LineTemplate
 from .other_dialects import OtherDialects
 from .symbols import Function, attributes_of, declare_variable, name_of, report_foreign
 from .type_table import UNTYPED
-from .values import Values
 
 _TOSA = {**OPS, **RENAMED, FULLY_CONNECTED: FULLY_CONNECTED, DIV_SHAPE: DIV_SHAPE}
 _CASTS = "tensor.cast", "quant.scast", "builtin.unrealized_conversion_cast"

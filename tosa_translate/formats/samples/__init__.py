@@ -10,7 +10,7 @@ random    makes up samples for a model that comes with none
 from .columns import IN_MEMORY, misfit
 from .images import Normalization
 from .random import random_samples
-from .reader import Part, SampleReader, Samples, naming_sample
+from .sample_reader import Part, SampleReader, Samples, naming_sample
 
 __all__ = [
     "IN_MEMORY",

@@ -13,7 +13,7 @@ from ...ir.packing import Array, numpy_dtype
 from ...support.diagnostics import failure
 from ..ports import Port
 from .columns import IN_MEMORY, Stacking
-from .reader import Samples
+from .sample_reader import Samples
 
 _WIDE_BOUND = 100
 """Integers of 32 bits and more stay this small, so that arithmetic on them does not overflow."""

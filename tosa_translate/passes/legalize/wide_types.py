@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from ...ir.dtypes import BOOL, I8, I16, I32, I48, I64
 from ...ir.graph import DYNAMIC, Operator, Tensor, numbers
-from ...ops.context import need
+from ...lowerings.products import product_of_rank_3
+from ...ops.context import need, static_shape
+from ...ops.layout import keeps_channels
 from ...support.diagnostics import Refusal
 from ...support.limits import MAX_SIZE
-from .legalizer import Legalizer, is_well_formed, static_shape
-from .products import product_of_rank_3
+from .legalizer import Legalizer, is_well_formed
 
 _ARITHMETIC = {"add": operator.add, "sub": operator.sub, "mul": operator.mul}
 
@@ -30,7 +31,6 @@ def narrow_bounded_i64(legal: Legalizer) -> None:
     Such a tensor starts as a cast, an index or a constant. It ends in an operator that gives
     something else: a cast, a comparison, or a gather that it is the indices of.
     """
-    rewriter = legal.rewriter
     known: dict[Tensor, Narrowed] = {}
 
     def narrowed(tensor: Tensor) -> Narrowed:
@@ -39,11 +39,11 @@ def narrow_bounded_i64(legal: Legalizer) -> None:
         if not (values := numbers(tensor)):
             raise Refusal("its values may be any")
         bounds = _fitting(min(values), max(values))
-        return Narrowed(rewriter.constant(I32, values, tensor.shape), bounds)
+        return Narrowed(legal.constant(I32, values, tensor.shape), bounds)
 
     with_i64 = [
         op
-        for op in rewriter.graph.walk()
+        for op in legal.graph.walk()
         if any(tensor.dtype is I64 for tensor in op.inputs + op.outputs)
         and op.inputs
         and len(op.outputs) == 1
@@ -54,16 +54,16 @@ def narrow_bounded_i64(legal: Legalizer) -> None:
     for op in filter(is_well_formed, with_i64):
         if op.outputs[0].dtype is not I64 and legal.is_legal(op):
             continue
-        rewriter.at(op)
+        legal.at(op)
         try:
             wide = {tensor: narrowed(tensor) for tensor in op.inputs if tensor.dtype is I64}
             inputs = [wide[tensor].tensor if tensor in wide else tensor for tensor in op.inputs]
             need(not op.attributes.get("input_unsigned"), "the sign must be extended")
             if op.outputs[0].dtype is I64:
                 bounds = _fitting(*_bounds(op, [wide[t].bounds for t in op.inputs if t in wide]))
-                known[op.outputs[0]] = Narrowed(legal.copy(op, inputs, I32), bounds)
+                known[op.outputs[0]] = Narrowed(legal.copy(op, *inputs, dtype=I32), bounds)
             else:
-                legal.replace(op, legal.copy(op, inputs, op.outputs[0].dtype))
+                legal.replace(op, legal.copy(op, *inputs, dtype=op.outputs[0].dtype))
         except Refusal:
             continue
 
@@ -100,42 +100,28 @@ def rescale_before_moving(op: Operator, legal: Legalizer) -> None:
     moves: list[Operator] = []
     source = op.inputs[0]
     kinds = "reshape", "transpose", "slice", "reverse", "tile"
-    while source.dtype is I48 and (move := legal.rewriter.producer(source, *kinds)):
-        if not is_well_formed(move) or (op.attributes["per_channel"] and not _keeps_channels(move)):
+    while source.dtype is I48 and (move := legal.producer(source, *kinds)):
+        if not is_well_formed(move) or (op.attributes["per_channel"] and not keeps_channels(move)):
             return
         moves.append(move)
         source = move.inputs[0]
-    product = legal.rewriter.producer(source, "matmul", "matmul_t")
+    product = legal.producer(source, "matmul", "matmul_t")
     if product and (source.dtype is not I48 or legal.is_legal(product)):
         product = None
     if (moves or product) and all(map(is_well_formed, [op, product or op])):
-        legal.rewriter.at(op)
-        if product:
-            result = _rescale_product(op, product, legal)
-        else:
-            result = legal.copy(op, [source, *op.inputs[1:]], op.outputs[0].dtype)
+        legal.at(op)
+        result = _rescale_product(op, product, legal) if product else legal.copy(op, source)
         for move in reversed(moves):
-            result = legal.copy(move, [result, *move.inputs[1:]])
+            result = legal.copy(move, result)
         legal.replace(op, result)
 
 
 def _rescale_product(rescale: Operator, product: Operator, legal: Legalizer) -> Tensor:
     wide, restore_axes = product_of_rank_3(product, legal)
-    _, multiplier, shift, *zero_points = rescale.inputs
+    multiplier, shift = rescale.inputs[1:3]
     if rescale.attributes["per_channel"]:  # batch axes may have joined the channels
         times = static_shape(wide)[-1] // multiplier.type.size
         need(multiplier.is_constant and shift.is_constant, "the scales must be constants")
-        multiplier, shift = (
-            legal.rewriter.constant(t.dtype, (numbers(t) or ()) * times)
-            for t in (multiplier, shift)
-        )
-    inputs = wide, multiplier, shift, *zero_points
-    return restore_axes(legal.copy(rescale, inputs, rescale.outputs[0].dtype))
-
-
-def _keeps_channels(move: Operator) -> bool:
-    old, new = move.inputs[0].shape, move.outputs[0].shape
-    if not old or not new or old[-1] != new[-1] or old[-1] == DYNAMIC:
-        return False
-    last = len(old) - 1
-    return move.attributes.get("axis") != last and move.attributes.get("perms", (last,))[-1] == last
+        multiplier = legal.constant(multiplier.dtype, (numbers(multiplier) or ()) * times)
+        shift = legal.constant(shift.dtype, (numbers(shift) or ()) * times)
+    return restore_axes(legal.copy(rescale, wide, multiplier, shift))

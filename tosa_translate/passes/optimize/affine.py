@@ -10,16 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...ir.dtypes import BF16, F16, F32, DType
-from ...ir.graph import Operator, Tensor
+from ...ir.dtypes import FLOATS, DType
+from ...ir.graph import Operator, Tensor, with_constant
 from ...ir.packing import Array
-from .constants import narrowed
-from .optimizer import Optimizer, with_constant
-from .quantization import is_conversion_step
+from .deferred import narrowed
+from .optimizer import Optimizer
 from .rearrangements import Chain, fitted
 
 ARITHMETIC = ("add", "sub", "mul")
-FLOATS = (F16, BF16, F32)
 
 _MOST_ELEMENTS = 1 << 16  # a larger constant is a weight, which must not be held in memory
 
@@ -73,14 +71,14 @@ def _rearranged(array: Array, chain: Chain) -> Array | None:
     return array
 
 
-def affine_of(op: Operator | None, optimizer: Optimizer) -> Affine | None:
+def affine_of(op: Operator | None) -> Affine | None:
     """What an operator does to its one variable operand, if it scales or shifts it."""
     if op is None or op.kind not in ARITHMETIC or not (operands := with_constant(op)):
         return None
     tensor, constant = operands
     if tensor.dtype not in FLOATS or tensor.type != op.outputs[0].type or tensor.shape is None:
         return None
-    if constant.type.size > _MOST_ELEMENTS or is_conversion_step(op, optimizer):
+    if constant.type.size > _MOST_ELEMENTS:
         return None
     values = narrowed(constant.numpy().astype(np.float64))
     if not np.isfinite(values).all():
@@ -94,12 +92,9 @@ def affine_of(op: Operator | None, optimizer: Optimizer) -> Affine | None:
 
 
 def applied(affine: Affine, tensor: Tensor, optimizer: Optimizer) -> Tensor:
-    def operand(values: Array) -> Tensor:
-        return optimizer.array(tensor.dtype, np.asarray(values))
-
     if affine.scales:
-        tensor = optimizer.create("mul", [tensor, operand(affine.scale)])
-    return optimizer.create("add", [tensor, operand(affine.shift)]) if affine.shifts else tensor
+        tensor = optimizer.mul(tensor, affine.scale)
+    return optimizer.add(tensor, affine.shift) if affine.shifts else tensor
 
 
 def merge_scales_and_shifts(op: Operator, optimizer: Optimizer) -> None:
@@ -108,10 +103,10 @@ def merge_scales_and_shifts(op: Operator, optimizer: Optimizer) -> None:
     follower = optimizer.sole_user(op.outputs[0], *ARITHMETIC)
     if not (operands and follower and with_constant(follower)):
         return
-    if not (total := affine_of(op, optimizer)):
+    if not (total := affine_of(op)):
         return
     source, last, count = operands[0], op, 1
-    while affine := affine_of(user := optimizer.sole_user(last.outputs[0]), optimizer):
+    while affine := affine_of(user := optimizer.sole_user(last.outputs[0])):
         shapes = [array.shape for array in (*total, *affine)]
         if math.prod(np.broadcast_shapes(*shapes)) > max(map(math.prod, shapes)):
             break

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import math
 
+from ...analysis.constant_values import splat_value
 from ...ir.dtypes import BF16, BOOL, F16, F32, I8, I16, I32, DType
-from ...ir.graph import Operator, Tensor, numbers
-from ..qdq import splat_value
-from .optimizer import Optimizer, with_constant
-from .quantization import is_conversion_step
+from ...ir.graph import Operator, Tensor, numbers, with_constant
+from .optimizer import Optimizer
 
 NEUTRAL_OPERANDS = {
     **dict.fromkeys(["add", "sub", "bitwise_or", "bitwise_xor", "logical_or", "logical_xor"], 0),
@@ -55,8 +54,6 @@ def remove_neutral_operand(op: Operator, optimizer: Optimizer) -> None:
     if (value := splat_value(constant)) != NEUTRAL_OPERANDS[op.kind]:
         return
     if op.kind == "mul" and numbers(op.inputs[2]) != (0,):
-        return
-    if op.kind in ("add", "sub", "mul") and is_conversion_step(op, optimizer):
         return
     if tensor.dtype.floating and value == 0 and not optimizer.fast_math:
         clears_sign = (math.copysign(1, value) > 0) == (op.kind == "add")
@@ -138,4 +135,4 @@ def restore_rsqrt(op: Operator, optimizer: Optimizer) -> None:
     """1 / pow(x, 0.5) = rsqrt(x)"""
     root = optimizer.producer(op.inputs[0], "pow")
     if root and splat_value(root.inputs[1]) == 0.5 and root.inputs[0].type == op.outputs[0].type:
-        optimizer.replace(op, optimizer.create("rsqrt", root.inputs[:1]))
+        optimizer.replace(op, optimizer.create("rsqrt", *root.inputs[:1]))

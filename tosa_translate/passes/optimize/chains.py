@@ -26,13 +26,11 @@ def step_of(op: Operator | None) -> Step | None:
 
 def rearranged(tensor: Tensor, chain: Chain, optimizer: Optimizer) -> Tensor:
     for step in chain:
-        type = TensorType(tensor.dtype, step.after)
         if step.perms:
-            tensor = optimizer.emit("transpose", [tensor], type, perms=step.perms)
-        elif tensor.is_constant:
-            tensor = optimizer.reshape(tensor, step.after)
+            type = TensorType(tensor.dtype, step.after)
+            tensor = optimizer.create("transpose", tensor, result=type, perms=step.perms)
         else:
-            tensor = optimizer.emit("reshape", [tensor, optimizer.shape(step.after)], type)
+            tensor = optimizer.reshape(tensor, step.after)
     return tensor
 
 

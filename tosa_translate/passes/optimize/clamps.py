@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
+from ...analysis.constant_values import splat_value
 from ...ir.dtypes import I8, I16, DType
-from ...ir.graph import Operator, Tensor
-from ..qdq import splat_value
-from .optimizer import Optimizer, with_constant
+from ...ir.graph import Operator, Tensor, with_constant
+from .optimizer import Optimizer
 
 
 def _limits(dtype: DType) -> tuple[float, float]:
@@ -35,8 +36,8 @@ def bound_to_clamp(op: Operator, optimizer: Optimizer) -> None:
         if not (inner and inner.attributes["nan_mode"] == "IGNORE"):
             return
         nan_mode = "PROPAGATE"
-    attributes = {"min_val": low, "max_val": high, "nan_mode": nan_mode}
-    optimizer.replace(op, optimizer.emit("clamp", [tensor], tensor.type, **attributes))
+    attributes: dict[str, Any] = {"min_val": low, "max_val": high, "nan_mode": nan_mode}
+    optimizer.replace(op, optimizer.create("clamp", tensor, result=tensor.type, **attributes))
 
 
 def _clamp_before_widening(
@@ -50,8 +51,8 @@ def _clamp_before_widening(
         least, greatest = narrow.dtype.range
         low, high = int(max(bounds[0], least)), int(min(bounds[1], greatest))
         if low <= high:
-            clamped = optimizer.create("clamp", [narrow], min_val=low, max_val=high)
-            optimizer.replace(op, optimizer.variant(cast, [clamped]))
+            clamped = optimizer.clamp(narrow, low, high)
+            optimizer.replace(op, optimizer.copy(cast, clamped))
 
 
 def remove_full_clamp(op: Operator, optimizer: Optimizer) -> None:

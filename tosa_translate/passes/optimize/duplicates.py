@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 
 from ...ir.graph import Operator, Tensor
 from ...ops.table import IDENTITY
 from ...support.data import Data
-from .constants import ALLOWANCE
-from .fusion import fused_user, widens_fused_operand
+from ...support.grouping import groups_of_equal
+from .deferred import ALLOWANCE
 from .optimizer import Optimizer
 
 
@@ -36,9 +36,10 @@ def _merge(op: Operator, twin: Operator, optimizer: Optimizer) -> None:
 
 
 def _would_unfuse(op: Operator, twin: Operator, optimizer: Optimizer) -> bool:
-    if op.inputs[0].is_constant and widens_fused_operand(op, optimizer):
+    preferences, uses = optimizer.preferences, optimizer.uses
+    if op.inputs[0].is_constant and preferences.stays_unfolded(op, uses):
         return True
-    return fused_user(op, optimizer) is not fused_user(twin, optimizer)
+    return preferences.fused_user(op, uses) is not preferences.fused_user(twin, uses)
 
 
 def _computation(op: Operator, equal_to: Mapping[Tensor, Tensor]) -> Hashable:
@@ -61,20 +62,11 @@ def pool_large_constants(optimizer: Optimizer) -> None:
         large = [op for op in block.operators if op.kind.traits.constant and not _is_small(op)]
         groups = [large]
         for key in _type, _first_bytes, _checksum:
-            groups = [alike for group in groups for alike in _alike(group, key)]
+            groups = [each for group in groups for each in groups_of_equal(group, key)]
         for first, *others in groups:
             for op in others:
                 if all(map(_are_equal, _parts(op), _parts(first))):
                     _merge(op, first, optimizer)
-
-
-def _alike(
-    constants: Iterable[Operator], key: Callable[[Operator], Hashable]
-) -> list[list[Operator]]:
-    groups: dict[Hashable, list[Operator]] = {}
-    for op in constants:
-        groups.setdefault(key(op), []).append(op)
-    return [group for group in groups.values() if len(group) > 1]
 
 
 def _parts(op: Operator) -> list[Data]:

@@ -11,10 +11,8 @@ from ...ir.packing import Array
 from ...ops.table import IDENTITY
 from ...support.data import Data
 from ...support.diagnostics import Refusal
-from .constants import ALLOWANCE, Deferred, blocks_of, deferred, mapped
-from .fusion import widens_fused_operand
+from .deferred import ALLOWANCE, Deferred, blocks_of, deferred, mapped
 from .optimizer import Optimizer, nbytes
-from .quantization import dequantize_steps
 
 _LEAST_WORKSPACE = 1 << 20
 """No intermediate result is larger than this, or else than the largest constant."""
@@ -35,12 +33,12 @@ def fold_constants(optimizer: Optimizer) -> None:
 def fold_small(op: Operator, optimizer: Optimizer) -> None:
     """f(constants) = a constant. Another pattern may have just made them so.
 
-    A cast may start a dequantize, which only `fold_constants` can tell.
+    Whether a dequantize may go is for `fold_constants`, which sees its users.
     """
     for tensor in op.inputs:
         if tensor.data is None or tensor.scale_data:
             return
-    if op.inputs and op.kind != "cast" and _can_fold(op, ALLOWANCE, optimizer):
+    if op.inputs and op.kind != "dequantize" and _can_fold(op, ALLOWANCE, optimizer):
         _fold({op: None}, optimizer)
 
 
@@ -63,8 +61,9 @@ def _can_fold(op: Operator, most_bytes: int, optimizer: Optimizer) -> bool:
         return False
     if not all(t.type.is_static and t.dtype.category != "scaled" for t in op.outputs):
         return False
-    is_spared = op in optimizer.unpredictable or widens_fused_operand(op, optimizer)
-    return not is_spared and sum(map(nbytes, op.outputs)) <= most_bytes
+    if op in optimizer.unpredictable or optimizer.preferences.stays_unfolded(op, optimizer.uses):
+        return False
+    return sum(map(nbytes, op.outputs)) <= most_bytes
 
 
 def _is_used_outside(tensor: Tensor, subgraph: Subgraph, optimizer: Optimizer) -> bool:
@@ -73,18 +72,14 @@ def _is_used_outside(tensor: Tensor, subgraph: Subgraph, optimizer: Optimizer) -
 
 def _spare_dequantized_weights(foldable: Subgraph, optimizer: Optimizer) -> None:
     """However small they are: the integers and the scale are what a quantized consumer needs."""
-    steps_to: dict[Tensor, list[Operator]] = {}
+    dequantized: dict[Tensor, Operator] = {}
     for op in foldable:
-        result = op.outputs[0]
-        if op.kind == "mul" and result.dtype.floating:
-            if steps := dequantize_steps(op, optimizer):
-                steps_to[result] = steps
-        elif op.kind.traits.moves_data and any(tensor in steps_to for tensor in op.inputs):
-            steps_to[result] = [op]
-    for tensor in reversed(steps_to):
+        moves_them = op.kind.traits.moves_data and not dequantized.keys().isdisjoint(op.inputs)
+        if op.kind == "dequantize" or moves_them:
+            dequantized[op.outputs[0]] = op
+    for tensor in reversed(dequantized):
         if _is_used_outside(tensor, foldable, optimizer):
-            for op in steps_to[tensor]:
-                foldable.pop(op, None)
+            del foldable[dequantized[tensor]]
 
 
 def _components(foldable: Subgraph, optimizer: Optimizer) -> Iterable[Subgraph]:

@@ -7,19 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...interpreter import evaluate
+from ...analysis.constant_values import ConstantValues
 from ...ir.graph import Operator, Shape, Tensor
-from ...ir.ordering import topological_order
 from ...ir.packing import Array
-from ...support.diagnostics import Refusal
-from .constants import narrowed
+from .deferred import narrowed
 from .optimizer import Optimizer
 
 _MOST_GATHERS = 16  # of one tensor
 _MOST_IN_A_ROW = 3
 _MOST_OPERATORS = 256  # in the computation of one constant, or in one sum
 
-Sum = dict[Tensor, Array]
+Terms = dict[Tensor, Array]
 """The weight of each gathered tensor. It has the result's rank, and broadcasts against it."""
 
 
@@ -53,7 +51,7 @@ def blend_of(gather: Operator, optimizer: Optimizer) -> Blend | None:
     for op in optimizer.users(flat):
         if op.kind == "gather" and (shaped := optimizer.sole_user(op.outputs[0], "reshape")):
             type = shaped.outputs[0].type
-            if type.is_static and len(type.shape or ()) == len(source.shape or ()):
+            if type.is_static and len(type.shape or ()) == len(source.sizes):
                 gathered[shaped.outputs[0]] = op
     own = next((tensor for tensor, op in gathered.items() if op is gather), None)
     sums = {t: terms for t, terms in _sums(list(gathered), optimizer).items() if own in terms}
@@ -66,19 +64,19 @@ def blend_of(gather: Operator, optimizer: Optimizer) -> Blend | None:
     reads = []
     for tensor, weight in sums[result].items():
         terms = _through([gathered[tensor], *earlier], result.shape or (), optimizer)
-        if not (indices := terms and _indices(terms, source.shape or (), result.shape or ())):
+        if not (indices := terms and _indices(terms, source.sizes, result.shape or ())):
             return None
         reads.append(Read(indices, weight))
     return Blend(source, result, reads)
 
 
-def _is_mean(terms: Sum) -> bool:
+def _is_mean(terms: Terms) -> bool:
     return bool(np.allclose(sum(terms.values()), 1, atol=0.01))
 
 
-def _sums(gathered: list[Tensor], optimizer: Optimizer) -> dict[Tensor, Sum]:
+def _sums(gathered: list[Tensor], optimizer: Optimizer) -> dict[Tensor, Terms]:
     """Each tensor that is a sum of these with constant weights, ahead of those made from it."""
-    sums = {tensor: {tensor: np.ones((1,) * len(tensor.shape or ()))} for tensor in gathered}
+    sums = {tensor: {tensor: np.ones((1,) * len(tensor.sizes))} for tensor in gathered}
     pending = [tensor for tensor in gathered if tensor.dtype.floating]
     for tensor in pending:
         for op in optimizer.users(tensor) if len(sums) < _MOST_OPERATORS else ():
@@ -158,7 +156,7 @@ def _terms(flat: Tensor, optimizer: Optimizer) -> tuple[Shape, list[Array]] | No
     else:
         _, total, product, _, concat = operators
         strides, shift = (_value(tensor, optimizer) for tensor in product.inputs[1:])
-        shape = (concat.outputs[0].shape or ())[:-1]
+        shape = (concat.outputs[0].sizes)[:-1]
         rows = (math.prod(shape), len(concat.inputs))
         if (
             strides is not None
@@ -186,22 +184,4 @@ def _untiled(tensor: Tensor, optimizer: Optimizer) -> Tensor:
 
 
 def _value(tensor: Tensor, optimizer: Optimizer) -> Array | None:
-    """Of a tensor that follows from constants by a few operators."""
-    producer = optimizer.uses.producer
-    operators: dict[Operator, None] = {}
-    pending = [tensor]
-    while pending:
-        op = producer.get(pending.pop())
-        if not op or op.regions or not op.kind.traits.pure or len(operators) > _MOST_OPERATORS:
-            return None
-        if op not in operators:
-            operators[op] = None
-            pending += op.inputs
-    values: dict[Tensor, Array] = {}
-    try:
-        for op in topological_order(list(operators), lambda op: [producer[t] for t in op.inputs]):
-            results = evaluate(op, [values[operand] for operand in op.inputs])
-            values.update(zip(op.outputs, results, strict=True))
-    except Refusal:
-        return None
-    return values[tensor]
+    return ConstantValues(optimizer.uses.producer, most_operators=_MOST_OPERATORS).array(tensor)

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import operator
 
+from ...analysis.constant_values import splat_value
 from ...ir.graph import Operator, Tensor, numbers
-from ...ir.targets import LEVELS
-from ...ops.context import OpContext
-from ..qdq import splat_value
+from ...ir.profiles import MOST_TENSORS
+from ...lowerings.shapes import fold_shape
 from .chains import rearranged, step_of
 from .optimizer import Optimizer
 from .rearrangements import shortened, transposed
 
 CHANGE_SHAPE_OR_NOTHING = ("concat", "pad", "slice", "tile")
-
-_MOST_CONCATENATED = LEVELS["8K"]["MAX_TENSOR_LIST_SIZE"]
 
 
 def remove_same_shape(op: Operator, optimizer: Optimizer) -> None:
@@ -49,7 +47,7 @@ def slice_one_part(op: Operator, optimizer: Optimizer) -> None:
     if not (concat and start and result.shape and result.is_static):
         return
     axis = concat.attributes["axis"]
-    for part in concat.inputs[:_MOST_CONCATENATED]:
+    for part in concat.inputs[:MOST_TENSORS]:
         if not (part.shape and part.type.is_static) or start[axis] < 0:
             return
         if start[axis] + result.shape[axis] <= part.shape[axis]:
@@ -64,7 +62,7 @@ def merge_concats(op: Operator, optimizer: Optimizer) -> None:
         inner = optimizer.producer(tensor, "concat")
         if inner and inner.attributes == op.attributes and optimizer.sole_user(tensor):
             parts = [*op.inputs[:index], *inner.inputs, *op.inputs[index + 1 :]]
-            if len(parts) <= _MOST_CONCATENATED and tensor not in parts:
+            if len(parts) <= MOST_TENSORS and tensor not in parts:
                 optimizer.update(op, parts)
                 return
 
@@ -86,16 +84,15 @@ def slice_before_pad(op: Operator, optimizer: Optimizer) -> None:
     source, padding, result = inner.inputs[0], numbers(inner.inputs[1]), op.outputs[0].type
     if not (padding and source.type.is_static and result.is_static):
         return
-    firsts, sizes, amounts = [], [], []
-    for axis, (whole, size) in enumerate(zip(source.shape or (), result.shape or (), strict=True)):
+    ranges, amounts = {}, {}
+    for axis, (whole, size) in enumerate(zip(source.sizes, op.outputs[0].sizes, strict=True)):
         begin = start[axis] - padding[2 * axis]
         first, end = max(begin, 0), min(begin + size, whole)
-        firsts.append(first)
-        sizes.append(end - first)
-        amounts += [first - begin, begin + size - end]
-    if min(sizes) >= 1:
-        operands = optimizer.slice(source, firsts, sizes), optimizer.shape(amounts), inner.inputs[2]
-        optimizer.replace(op, optimizer.variant(inner, operands, Tensor(result)))
+        if end <= first:
+            return
+        ranges[axis] = first, end - first
+        amounts[axis] = first - begin, begin + size - end
+    optimizer.replace(op, optimizer.pad(optimizer.slice(source, ranges), amounts, inner.inputs[2]))
 
 
 def index_before_transpose(op: Operator, optimizer: Optimizer) -> None:
@@ -105,8 +102,10 @@ def index_before_transpose(op: Operator, optimizer: Optimizer) -> None:
     if not (inner and (step := step_of(inner)) and step.perms and result.is_static):
         return
     source, old_axis = inner.inputs[0], step.perms[axis]
-    leaves_last_axis = axis == len(step.perms) - 1 != old_axis  # the only one that some NPUs have
-    if not optimizer.sole_user(op.inputs[0]) or (leaves_last_axis and not source.dtype.floating):
+    leaves_last_axis = axis == len(step.perms) - 1 != old_axis and not source.dtype.floating
+    if leaves_last_axis and optimizer.preferences.argmax_on_last_axis:
+        return
+    if not optimizer.sole_user(op.inputs[0]):
         return
     shape = step.before[:old_axis] + step.before[old_axis + 1 :]
     back = transposed(shape, [a - (a > old_axis) for a in step.perms if a != old_axis])
@@ -114,16 +113,14 @@ def index_before_transpose(op: Operator, optimizer: Optimizer) -> None:
         return
     chain = shortened((back,))
     if not chain or optimizer.supports("transpose", result.dtype):
-        attributes = {**op.attributes, "axis": old_axis}
-        index = optimizer.emit(op.kind, [source], result._replace(shape=shape), **attributes)
+        index = optimizer.copy(op, source, axis=old_axis)
         optimizer.replace(op, rearranged(index, chain, optimizer))
 
 
 def resolve_dim(op: Operator, optimizer: Optimizer) -> None:
     """dim(x, a) is a constant if that size is static."""
-    (context := OpContext(op, {})).infer()
-    if context.value is not None:
-        optimizer.replace(op, optimizer.shape(context.value))
+    if size := fold_shape(op, optimizer):
+        optimizer.replace(op, size)
 
 
 def resolve_branch(op: Operator, optimizer: Optimizer) -> None:
@@ -131,6 +128,6 @@ def resolve_branch(op: Operator, optimizer: Optimizer) -> None:
     if (condition := splat_value(op.inputs[0])) is None:
         return
     taken = op.regions[0 if condition else 1]
-    ends = zip(taken.inputs + taken.outputs, op.inputs[1:] + op.outputs, strict=True)
-    if all(inner.type == outer.type for inner, outer in ends):
+    pairs = zip(taken.inputs + taken.outputs, op.inputs[1:] + op.outputs, strict=True)
+    if all(inner.type == outer.type for inner, outer in pairs):
         optimizer.replace(op, *optimizer.inline(taken, op.inputs[1:]))

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ...ir.graph import DYNAMIC, Shape
+from ...ops.shape_functions import long_axes
 
 
 class Step(NamedTuple):
@@ -86,14 +87,10 @@ def _order(keys: Sequence[int]) -> tuple[int, ...]:
     return tuple(sorted(range(len(keys)), key=keys.__getitem__))
 
 
-def _long_axes(shape: Shape) -> list[int]:
-    return [axis for axis, size in enumerate(shape) if size != 1]
-
-
 def _groups(before: Shape, after: Shape) -> list[tuple[list[int], list[int]]]:
     """The runs of axes that a reshape turns into one another. Axes of size 1 are in none."""
     groups = []
-    remaining, targets = iter(_long_axes(before)), iter(_long_axes(after))
+    remaining, targets = iter(long_axes(before)), iter(long_axes(after))
     for first in remaining:
         old, new = [first], [next(targets)]
         while excess := math.prod(before[a] for a in old) - math.prod(after[a] for a in new):
@@ -176,7 +173,7 @@ def _steps(source: Shape, result: Shape, loops: list[_Loop], greatest_rank: int)
     per_axis = _split(loops, result)
     if per_axis and all(len(own) <= 1 for own in per_axis):
         strides = [-own[0].stride for own in per_axis if own]
-        order = [_long_axes(result)[index] for index in _order(strides)]
+        order = [long_axes(result)[index] for index in _order(strides)]
         step = transposed(result, _perms(order, result, result)).inverse()
         return Step(source, step.before), step
     if len(loops) > greatest_rank:
@@ -187,7 +184,7 @@ def _steps(source: Shape, result: Shape, loops: list[_Loop], greatest_rank: int)
 
 def _source_axes(source: Shape, loops: list[_Loop]) -> list[int] | None:
     """The source's long axes in the order of the loops, if each loop is made of whole axes."""
-    strides = {axis: math.prod(source[axis + 1 :]) for axis in _long_axes(source)}
+    strides = {axis: math.prod(source[axis + 1 :]) for axis in long_axes(source)}
     if not all(loop.stride in strides.values() for loop in loops):
         return None
     return [a for n, stride in loops for a in strides if stride <= strides[a] < n * stride]

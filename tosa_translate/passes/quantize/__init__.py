@@ -1,101 +1,91 @@
 """`--quantize`: from a float graph to an integer one.
 
 canonical     rewrites the float graph into fewer kinds of layer
-partition     divides it into `layers`
-calibration   runs it on the samples: `ranges` of the tensors, `patches` of the convolutions
-survey        checks the samples themselves
-equalization  magnifies weak channels
-scales        gives each tensor an `encoding`, from the model's quantize operators or a range
+partition     divides it into `layers`, which make a `network`
+calibration   runs it on the samples, for the `ranges` of tensors and the `patches` of convolutions
+choice        makes a `plan`: an `encoding` for each tensor, and the gains of `equalization`
 lowering      lets each layer write integer operators to the `emitter`, and round its `weights`
 accuracy      compares the two graphs
-ends          puts the float inputs and outputs back
 """
 
 from __future__ import annotations
 
 import numpy as np
 
-from ...ir.dtypes import I8, I16, DType
-from ...ir.graph import Graph, Operator, Tensor, TensorType
+from ...ir.graph import Graph
 from ...ir.uses import Uses
-from ...ops.table import OPS
-from ...support.data import Data
-from ..consumers import consumer_named
-from ..consumers.control_flow import remove_control_flow
-from ..edit import tensors
-from ..finish import separate_outputs
-from ..infer import input_shape_advice
-from ..optimize import optimize_graph
-from ..rewriter import Rewriter
-from ..translation import Translation
+from ...ops.table import subject
+from ...support.diagnostics import Report
+from ...support.progress import Progress
+from ..finalize import separate_outputs
+from ..remedies import Cuts, Remedies
 from .accuracy import report_accuracy
-from .calibration import calibrate, random_trial
+from .calibration import Statistics, calibrate, random_trial
 from .canonical import canonicalize
-from .ends import add_float_ends
-from .equalization import equalize
-from .layers.base import is_float
-from .layers.convolution import Convolution
+from .choice import choose
+from .float_io import add_float_io
+from .layers.base import Unquantizable, is_float
 from .lowering import lower
 from .partition import partition
-from .scales import Scales
+from .request import Request
 
-_ACTIVATIONS = {"int8": I8, "int16": I16}
+__all__ = ["Request", "quantize"]
 
 
-def quantize(job: Translation) -> None:
-    graph, report = job.graph, job.report
-    defined = tensors(graph.main.blocks())
-    if not any(map(is_float, defined)):
+def quantize(
+    graph: Graph, request: Request, remedies: Remedies, report: Report, progress: Progress
+) -> None:
+    """The graph must be optimized. Float inputs and outputs get composites."""
+    tensors = graph.main.tensors()
+    if not any(map(is_float, tensors)):
         report.remark("the graph has no floats, so there is nothing to quantize")
-        return
-    if not all(tensor.type.is_static for tensor in defined):
-        message = "a graph with dynamic sizes cannot be quantized"
-        report.error(
-            graph.main.origin, message, input_shape_advice(job) or "give them in the model"
-        )
-        return
-    with np.errstate(all="ignore"):  # infinities are expected, and NaN is reported
-        _quantize(job)
-
-
-def _quantize(job: Translation) -> None:
-    graph, dtype = job.graph, _ACTIVATIONS[job.options.quantize or ""]
-    _inline_regions(graph)
-    steps = canonicalize(graph, job.report)
-    layers = partition(job)
-    job.report.stop_on_errors()
-    scales, calibration = Scales(graph, layers, dtype, _matmul_type(job, dtype)), None
-    if job.options.calibration is not None:
-        calibration = calibrate(job, layers, scales, set(steps))
-        scales.extremes = calibration.extremes
-        scales.gains = equalize(scales) if dtype is I8 else {}
-    integers, values = lower(job, layers, scales, steps)
-    rounded_again = any(isinstance(each, Convolution) and not each.keeps_weights for each in layers)
-    if calibration or rounded_again or job.options.min_snr is not None:
-        trial = calibration.trial if calibration else random_trial(graph, integers)
-        report_accuracy(job, integers, trial, values, scales)
+    elif not all(tensor.type.is_static for tensor in tensors):
+        help = remedies.input_shapes or "give them in the model"
+        report.error(graph.main.origin, "a graph with dynamic sizes cannot be quantized", help)
     else:
-        job.report.remark("quantized with the model's own scales", only_on_terminal=True)
+        try:
+            with np.errstate(all="ignore"):  # infinities are expected, and NaN is reported
+                _quantize(graph, request, report, progress)
+        except Unquantizable as error:
+            _report_refusals(graph, error, remedies, report)
 
-    if not job.options.integer_io:
-        add_float_ends(integers, graph.inputs, graph.outputs)
-    graph.main, graph.quantization = integers.main, integers.quantization
+
+def _quantize(graph: Graph, request: Request, report: Report, progress: Progress) -> None:
+    steps = canonicalize(graph, request.preferences, report)
+    network = partition(graph, steps)
+
+    statistics = Statistics({}, {}, None)
+    if request.calibration is not None:
+        statistics = calibrate(network, request.reader, request.calibration, report, progress)
+    plan = choose(network, statistics, request.dtype, request.preferences)
+    lowered = lower(network, plan, statistics, request.preferences, progress)
+
+    for op in lowered.rounded_again:
+        message = f"{subject(op.kind)}: the model's integer weights were rounded again"
+        help = "to keep them, use int8 with a scale for each filter, and no zero point"
+        report.warning(op.origin, message, help)
+    if statistics.trial or lowered.rounded_again or request.min_snr is not None:
+        trial = statistics.trial or random_trial(graph, lowered.graph)
+        report_accuracy(network, plan, lowered, trial, request, report, progress)
+    else:
+        report.remark("quantized with the model's own scales", only_on_terminal=True)
+
+    if not request.integer_io:
+        add_float_io(lowered.graph, graph.inputs, graph.outputs)
+    graph.main, graph.quantization = lowered.graph.main, lowered.graph.quantization
     separate_outputs(graph)
 
 
-def _inline_regions(graph: Graph) -> None:
-    """Each trip of a loop then has scales of its own."""
-    if any(map(is_float, tensors(graph.main.blocks()[1:]))):
-        with Rewriter(graph) as rewriter:
-            remove_control_flow(rewriter)
-        optimize_graph(graph, fast_math=True)
-
-
-def _matmul_type(job: Translation, dtype: DType) -> DType:
-    """The type of `matmul`'s operands: i8 for a consumer that takes no wider ones."""
-    if not job.options.consumer:
-        return dtype
-    matrix = Tensor(TensorType(dtype, (1, 1, 1)))
-    zero = Tensor(TensorType(dtype, (1,)), Data.of(bytes(dtype.width)))
-    probe = Operator(OPS["matmul"], [matrix, matrix, zero, zero], [Tensor(matrix.type)])
-    return I8 if consumer_named(job.options.consumer).refusal(probe, Uses(Graph())) else dtype
+def _report_refusals(
+    graph: Graph, error: Unquantizable, remedies: Remedies, report: Report
+) -> None:
+    """Each message names the cut that leaves its operator out."""
+    uses = Uses(graph)
+    for op, refusal in error.refusals:
+        if op is None:
+            report.error(graph.main.origin, refusal.message, refusal.help, refusal.condition)
+            continue
+        cut = Cuts(graph, uses, remedies.plain_names, [op]).advice(op)
+        message = f"{subject(op.kind)} cannot be quantized: {refusal.message}"
+        help = f"{refusal.help}; otherwise {cut}" if refusal.help else cut
+        report.error(op.origin, message, help, (op.kind, refusal.condition))

@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
-from typing import NamedTuple
+from collections.abc import Hashable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...formats.ports import converted, dequantized, input_ports, ports_of
-from ...formats.samples import Normalization, SampleReader, random_samples
+from ...formats.ports import converted, dequantized, input_ports
+from ...formats.samples import SampleReader, random_samples
 from ...interpreter import Interpreter
 from ...ir.graph import Graph, Operator, Tensor
 from ...ir.packing import Array
-from ...support.diagnostics import NOWHERE, Refusal, brief
-from ..translation import Translation
-from .layers.base import Layer, is_float, shape_of
-from .layers.convolution import Convolution
+from ...ops.window import products_per_result
+from ...support.diagnostics import NOWHERE, Refusal, Report, brief
+from ...support.progress import Progress
+from .layers.base import Unquantizable, is_float
 from .layers.layout import Clamp
-from .partition import refuse
+from .layers.weighted import Convolution
+from .network import Network
 from .patches import PatchStatistics, has_small_patches
 from .ranges import Extremes
-from .scales import Scales
 from .survey import Outlier, Survey
 
 _ENOUGH_RANDOM = 8
@@ -46,39 +46,37 @@ class Trial(NamedTuple):
     outliers: list[Outlier]
 
 
-class Calibration(NamedTuple):
+class Statistics(NamedTuple):
     extremes: dict[Tensor, Extremes]
-    trial: Trial
+    patches: dict[Operator, PatchStatistics]  # of the convolutions whose weights are to be rounded
+    trial: Trial | None
 
 
 def calibrate(
-    job: Translation, layers: Sequence[Layer], scales: Scales, given: set[Tensor]
-) -> Calibration:
-    """Sets the `patches` of the convolutions, but for those whose weights are `given`."""
-    graph = job.graph
-    ports = input_ports(graph, job.input_names)
-    outputs = ports_of(graph.outputs, "out", job.output_names)
-    normalization = Normalization.of(job.options.mean, job.options.std)
-    reader = SampleReader(ports, outputs, normalization, job.head)
-    samples = reader.read(job.options.calibration)
-    watched = scales.to_observe() + [layer.output for layer in layers if isinstance(layer, Clamp)]
-    extremes = {tensor: Extremes(shape_of(tensor)) for tensor in watched}
-    patches = _attach_patch_statistics(layers, given)
+    network: Network, reader: SampleReader, source: Any, report: Report, progress: Progress
+) -> Statistics:
+    graph, samples = network.graph, reader.read(source)
+    clamped = [layer.output for layer in network.layers if isinstance(layer, Clamp)]
+    extremes = {tensor: Extremes(tensor.sizes) for tensor in network.to_observe() + clamped}
+    patches = _patch_statistics(network)
+    readers = defaultdict(list)
+    for convolution, statistics in patches.items():
+        readers[convolution.inputs[0]].append(statistics)
 
     def observe(op: Operator | None, tensor: Tensor, values: Array) -> None:
-        for statistics in patches.get(tensor, ()):
+        for statistics in readers.get(tensor, ()):
             statistics.add(values)
         if tensor in extremes:
-            user = scales.sole_user(tensor)
+            user = network.sole_user(tensor)
             if not extremes[tensor].add(user.significant(values) if user else values) and op:
-                refuse(job, op, Refusal(f"it gives NaN for sample {count}", "check the samples"))
-                job.report.stop_on_errors()
+                refusal = Refusal(f"it gives NaN for sample {count}", "check the samples")
+                raise Unquantizable([(op, refusal)])
 
     interpreter, room = Interpreter(graph), _room_for_examples(graph)
-    survey = Survey(graph, ports)
+    survey = Survey(graph, reader.inputs)
     examples: list[Example] = []
     count, stride = 0, 1
-    job.progress.begin("calibrating", samples.count or 0)
+    progress.begin("calibrating", samples.count or 0)
     for inputs in samples:
         survey.add(inputs, samples.files)
         results = interpreter.run(inputs, observe)
@@ -86,15 +84,15 @@ def calibrate(
             examples, stride = examples[::2], 2 * stride
         if count % stride == 0:  # an iterator may fill one array again and again
             examples.append(Example([np.array(array) for array in inputs], results, count))
-        job.progress.done = count = count + 1
+        progress.done = count = count + 1
     for warning in reader.warnings.values():
-        job.report.warning(NOWHERE, f"{brief(warning.file)}: {warning.message}", warning.help)
-    survey.check(job.report)
+        report.warning(NOWHERE, f"{brief(warning.file)}: {warning.message}", warning.help)
+    survey.check(report)
     unused = dict.fromkeys(key for part in samples.parts for key in part.unused)
-    job.report.remark(survey.description(list(unused)))
+    report.remark(survey.description(list(unused)))
     outliers = {outlier.sample for outlier in survey.outliers}
     typical = [example for example in examples if example.sample not in outliers]
-    return Calibration(extremes, Trial(typical, count, survey.outliers))
+    return Statistics(extremes, patches, Trial(typical, count, survey.outliers))
 
 
 def random_trial(graph: Graph, integers: Graph) -> Trial:
@@ -113,28 +111,23 @@ def random_trial(graph: Graph, integers: Graph) -> Trial:
     return Trial(examples, None, [])
 
 
-def _attach_patch_statistics(
-    layers: Sequence[Layer], given: set[Tensor]
-) -> dict[Tensor, list[PatchStatistics]]:
-    """Gives those to which each tensor contributes. Like uses of the same weights share theirs."""
+def _patch_statistics(network: Network) -> dict[Operator, PatchStatistics]:
+    """Like uses of the same weights share theirs."""
     shared: dict[Hashable, PatchStatistics] = {}
-    found = defaultdict(list)
-    for layer in layers:
-        if not isinstance(layer, Convolution):
-            continue
-        op, (source, weights, *_) = layer.op, layer.op.inputs
-        if weights not in given and has_small_patches(op):
+    found = {}
+    for op in (layer.op for layer in network.layers if isinstance(layer, Convolution)):
+        source, weights = op.inputs[:2]
+        if weights not in network.steps and has_small_patches(op):
             key = op.kind, weights, source.shape, *op.attributes.values()
-            layer.patches = shared[key] = shared.get(key) or PatchStatistics(op)
-            layer.patches.convolutions += 1
-            found[source].append(layer.patches)
+            found[op] = shared[key] = shared.get(key) or PatchStatistics(op)
+            found[op].convolutions += 1
     return found
 
 
 def _room_for_examples(graph: Graph) -> int:
     """An even number."""
     products = sum(
-        op.outputs[0].type.size * op.inputs[1].type.size // shape_of(op.outputs[0])[-1]
+        op.outputs[0].type.size * products_per_result(op)
         for op in graph.operators
         if op.kind.traits.convolution
     )

@@ -3,22 +3,30 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from ...analysis.constant_values import constant_value, splat_value
+from ...build.pattern_table import pattern_table
+from ...build.rewriter import Rewriter
 from ...interpreter import evaluate
 from ...ir.dtypes import F32, SHAPE
-from ...ir.graph import Graph, Operator, Shape, Tensor
-from ...ir.packing import Array
-from ...support.diagnostics import Refusal, Report
-from ..cleanup import remove_reinterpretations
-from ..edit import pattern_table
-from ..power import expand_powers
-from ..qdq import splat_value
-from ..rewriter import Rewriter
-from .layers.base import has_same_channels, is_float, shape_of
-from .layers.convolution import PLAIN_WINDOW, is_affine
+from ...ir.graph import Graph, Operator, Shape, Tensor, either_order
+from ...ir.packing import Array, numpy_dtype
+from ...lowerings.control_flow import remove_control_flow
+from ...lowerings.reductions import reduce_by_halves
+from ...ops.window import PLAIN_WINDOW
+from ...support.diagnostics import Report
+from ...targets.preferences import Preferences
+from ..composites import find_composites, lower_composite
+from ..composites.conversions import REARRANGING, dequantizing, quantizing
+from ..normalize.cleanup import remove_reinterpretations
+from ..normalize.power import expand_powers
+from ..optimize import optimize
+from .layers.base import has_same_channels, is_float
+from .layers.composite import takes_softmax
+from .layers.weighted import is_affine
 
 
 class Canonicalizer(Rewriter):
@@ -57,80 +65,86 @@ class Canonicalizer(Rewriter):
 
     def pointwise(self, kind: str, x: Tensor, weights: Tensor, shape: Shape) -> Tensor:
         """A 1x1 convolution of the last axis of `x`, without a bias."""
-        *outer, channels = shape_of(x)
+        *outer, channels = x.sizes
         if len(outer) != 3:
             x = self.reshape(x, (1, 1, math.prod(outer), channels))
-        zero, bias = self.constant(x.dtype, [0]), self.array(x.dtype, np.zeros(shape[-1]))
-        result = self.create(kind, [x, weights, bias, zero, zero], acc_type=F32, **PLAIN_WINDOW)
+        bias = np.zeros(shape[-1])
+        result = self.create(kind, x, weights, bias, acc_type=F32, **PLAIN_WINDOW)
         return self.reshape(result, shape)
 
 
 def _per_channel(constant: Tensor, result: Tensor) -> Array | None:
     """Its values, if it is a constant with one for each channel of `result`."""
     fits = constant.is_constant and has_same_channels(constant, result)
-    return constant.numpy().ravel() if fits and constant.type.size == shape_of(result)[-1] else None
+    return constant.numpy().ravel() if fits and constant.type.size == result.sizes[-1] else None
 
 
-def canonicalize(graph: Graph, report: Report) -> dict[Tensor, Array]:
+def canonicalize(graph: Graph, preferences: Preferences, report: Report) -> dict[Tensor, Array]:
     """Gives the scales of the constants that the model had quantized."""
+    regions = graph.main.blocks()[1:]
+    if any(is_float(tensor) for region in regions for tensor in region.own_tensors()):
+        with Rewriter(graph) as inliner:  # each trip of a loop then has scales of its own
+            remove_control_flow(inliner)
+        optimize(graph, preferences, fast_math=True)
+    if find_composites(graph, exact=False):
+        optimize(graph, preferences, fast_math=True)
     expand_powers(graph, report)  # a square's base may be negative, which `pow` leaves undefined
     remove_reinterpretations(graph, report)
-    with (rewriter := Canonicalizer(graph)):
+    with Canonicalizer(graph) as rewriter:
         for op in list(graph.operators):
             _fold(op, rewriter)
         rewriter.commit()
         for stage in _STAGES:
-            rewriter.apply(pattern_table(stage))  # type: ignore[arg-type]
+            rewriter.apply(pattern_table(stage))
     return rewriter.steps
 
 
 def _fold(op: Operator, rewriter: Canonicalizer) -> None:
     """Computes what the optimizer leaves because it grows, such as dequantized weights."""
-    is_constant = op.inputs and all(tensor.is_constant for tensor in op.inputs)
-    if not is_constant or op.regions or not op.kind.traits.pure or len(op.outputs) != 1:
+    if not (op.inputs and all(tensor.is_constant for tensor in op.inputs)) or len(op.outputs) != 1:
         return
-    (old,), operands = op.outputs, [tensor.numpy() for tensor in op.inputs]
-    if old.dtype is SHAPE or any(t.dtype.category == "scaled" for t in (old, *op.inputs)):
-        return
-    try:
-        new = rewriter.at(op).array(old.dtype, evaluate(op, operands)[0])
-    except Refusal:
-        return
-    if is_float(old) and (steps := _steps_after(op, operands, rewriter.steps)) is not None:
-        rewriter.steps[new] = steps
-    rewriter.replace(op, new)
+    old = op.outputs[0]
+    if old.dtype is not SHAPE and (values := constant_value(old, rewriter.uses)) is not None:
+        new = rewriter.at(op).array(old.dtype, values)
+        if is_float(old) and (steps := _steps_after(op, rewriter.steps)) is not None:
+            rewriter.steps[new] = steps
+        rewriter.replace(op, new)
 
 
-def _steps_after(op: Operator, operands: list[Array], known: dict[Tensor, Array]) -> Array | None:
-    if op.kind == "cast" and op.inputs[0].dtype.category == "int":
-        return np.ones((), np.float32)
-    steps, other = known.get(op.inputs[0]), operands[1] if operands[1:] else None
-    if steps is None and op.kind.traits.commutative:
-        steps, other = known.get(op.inputs[1]), operands[0]
-    if steps is None or op.kind == "cast":
-        return steps
-    if op.kind == "mul" and other is not None:
-        return np.asarray(steps * np.abs(other))
-    if op.kind in ("add", "sub") and other is not None and not np.any(other % steps):
-        return steps
-    if op.kind in ("reshape", "transpose", "slice", "reverse", "tile", "identity"):
-        spread = np.broadcast_to(steps.astype(operands[0].dtype), operands[0].shape)
-        return evaluate(op, [spread, *operands[1:]])[0]
+def _steps_after(op: Operator, known: dict[Tensor, Array]) -> Array | None:
+    """Between the values of a constant result, if those of an operand are known."""
+    source = op.inputs[0]
+    if op.kind == "dequantize":
+        return op.inputs[1].numpy().astype(np.float32)
+    if op.kind == "cast":
+        return np.ones((), np.float32) if source.dtype.category == "int" else known.get(source)
+    for scaled, factor in either_order(op) if op.kind == "mul" else ():
+        if scaled in known:
+            return np.asarray(known[scaled] * np.abs(factor.numpy()))
+    if op.kind in REARRANGING and source in known:
+        spread = np.broadcast_to(known[source].astype(numpy_dtype(source.dtype)), source.sizes)
+        return evaluate(op, [spread, *(tensor.numpy() for tensor in op.inputs[1:])])[0]
     return None
+
+
+def _spell_out(op: Operator, rewriter: Canonicalizer) -> None:
+    """A composite that no layer takes whole, such as one with a scale for each channel."""
+    if not (quantizing(op) or dequantizing(op) or (op.kind == "softmax" and takes_softmax(op))):
+        lower_composite(op, rewriter)
 
 
 def _linear_to_convolution(op: Operator, rewriter: Canonicalizer) -> None:
     """matmul(x, w) = conv2d(x, w^T), which has a scale for each column. So does matmul(w, x)."""
-    (a, b), shape = op.inputs[:2], shape_of(op.outputs[0])
+    (a, b), shape = op.inputs[:2], op.outputs[0].sizes
     if not is_float(a) or a.is_constant == b.is_constant or a.dtype is not op.outputs[0].dtype:
         return
-    constant = a if a.is_constant else b
-    matrices = constant.numpy().reshape(-1, *shape_of(constant)[-2:])
-    if (matrices != matrices[0]).any() or shape_of(b if a.is_constant else a)[:-2] != shape[:-2]:
+    constant, varying = (a, b) if a.is_constant else (b, a)
+    matrices = constant.numpy().reshape(-1, *constant.sizes[-2:])
+    if (matrices != matrices[0]).any() or varying.sizes[:-2] != shape[:-2]:
         return
 
     def as_filters(values: Array) -> Array:
-        matrix = np.broadcast_to(values, shape_of(constant)).reshape(matrices.shape)[0]
+        matrix = np.broadcast_to(values, constant.sizes).reshape(matrices.shape)[0]
         return np.expand_dims(matrix if a.is_constant else matrix.T, (1, 2))
 
     weights = rewriter.filters.get((constant, a.is_constant))
@@ -163,74 +177,49 @@ def _prelu_without_select(op: Operator, rewriter: Canonicalizer) -> None:
     if not slope.is_constant or splat_value(slope) is not None or x.type != op.outputs[0].type:
         return
     if slope.numpy().max() <= 1:
-        rewriter.replace(op, rewriter.create("maximum", [x, scaled]))
+        rewriter.replace(op, rewriter.maximum(x, scaled))
         return
-    above = rewriter.create("clamp", [x], min_val=0.0, max_val=math.inf)
-    below = rewriter.create("clamp", [x], min_val=-math.inf, max_val=0.0)
-    rewriter.replace(op, rewriter.create("add", [above, rewriter.create("mul", [below, slope])]))
+    above = rewriter.clamp(x, 0.0, math.inf)
+    below = rewriter.clamp(x, -math.inf, 0.0)
+    rewriter.replace(op, rewriter.add(above, rewriter.mul(below, slope)))
 
 
 def _power_by_logarithm(op: Operator, rewriter: Canonicalizer) -> None:
     """pow(x, y) = exp(y log x), where neither is a single number. TOSA has no negative x."""
     if all(splat_value(tensor) is None for tensor in op.inputs):
         x, y = op.inputs
-        log = rewriter.array(x.dtype, np.log(x.numpy())) if x.data else rewriter.create("log", [x])
-        rewriter.replace(op, rewriter.create("exp", [rewriter.create("mul", [log, y])]))
-
-
-def _logarithm_of_softmax(op: Operator, rewriter: Canonicalizer) -> None:
-    """log(exp(x) / s) = x - log(s). No integer type holds the small probabilities in between."""
-    product = rewriter.producer(op.inputs[0], "mul")
-    for power, factor in (product.inputs[:2], product.inputs[1::-1]) if product else ():
-        exp, reciprocal = rewriter.producer(power, "exp"), rewriter.producer(factor, "reciprocal")
-        if exp and reciprocal:
-            log = rewriter.create("log", reciprocal.inputs)
-            rewriter.replace(op, rewriter.create("sub", [exp.inputs[0], log]))
-            return
+        log = rewriter.array(x.dtype, np.log(x.numpy())) if x.data else rewriter.create("log", x)
+        rewriter.replace(op, rewriter.create("exp", rewriter.mul(log, y)))
 
 
 def _product_by_halves(op: Operator, rewriter: Canonicalizer) -> None:
-    """reduce_product(x) = reduce_product(first half * second half) * any odd element"""
-    x, axis, odd = op.inputs[0], op.attributes["axis"], []
-
-    def part(start: int, length: int) -> Tensor:
-        shape = shape_of(x)
-        starts = (start if i == axis else 0 for i in range(len(shape)))
-        return rewriter.slice(x, starts, (*shape[:axis], length, *shape[axis + 1 :]))
-
-    while (length := shape_of(x)[axis]) > 1:
-        odd += [part(length - 1, 1)] if length % 2 else []
-        x = rewriter.create("mul", [part(0, length // 2), part(length // 2, length // 2)])
-    for element in odd:
-        x = rewriter.create("mul", [x, element])
-    rewriter.replace(op, x)
+    rewriter.replace(op, reduce_by_halves(rewriter, op.kind, op.inputs[0], op.attributes["axis"]))
 
 
 def _channel_scale_to_convolution(op: Operator, rewriter: Canonicalizer) -> None:
     """x * a = depthwise_conv2d(x, a), whose `rescale` holds each factor to 31 bits."""
     result = op.outputs[0]
-    for x, constant in (op.inputs[:2], op.inputs[1::-1]):
+    for x, constant in either_order(op):
         factors = _per_channel(constant, result)
         if factors is None or not is_float(x) or x.type != result.type or x.is_constant:
             continue
         if splat_value(constant) is None and np.isfinite(factors).all():
             weights = rewriter.array(x.dtype, factors.reshape(1, 1, -1, 1))
-            rewriter.replace(op, rewriter.pointwise("depthwise_conv2d", x, weights, shape_of(x)))
+            rewriter.replace(op, rewriter.pointwise("depthwise_conv2d", x, weights, x.sizes))
             return
 
 
 def _absorb_bias(op: Operator, rewriter: Canonicalizer) -> None:
     """conv(x, w, b) + c = conv(x, w, b + c)"""
     result = op.outputs[0]
-    for x, constant in [op.inputs, op.inputs[::-1]][: 1 + op.kind.traits.commutative]:
+    for x, constant in either_order(op):
         shift, conv = _per_channel(constant, result), rewriter.convolution(x)
         if shift is None or not conv or not is_float(x) or x.type != result.type:
             continue
         if list(rewriter.readers(conv.outputs[0])) == [op] and np.isfinite(shift).all():
             bias = conv.inputs[2].numpy() + (shift if op.kind == "add" else -shift)
-            operands = [*conv.inputs[:2], rewriter.array(x.dtype, bias), *conv.inputs[3:]]
-            total = rewriter.create(conv.kind, operands, x.dtype, **conv.attributes)
-            rewriter.replace(op, rewriter.reshape(total, shape_of(result)))
+            total = rewriter.copy(conv, *conv.inputs[:2], bias)
+            rewriter.replace(op, rewriter.reshape(total, result.sizes))
             return
 
 
@@ -248,7 +237,7 @@ def _absorb_affine(op: Operator, rewriter: Canonicalizer) -> None:
     factors, shifts = (tensor.numpy().ravel().astype(np.float32) for tensor in op.inputs[1:3])
     for conv in convs:
         x, weights, bias = conv.inputs[0], conv.inputs[1].numpy(), conv.inputs[2].numpy()
-        source = rewriter.at(conv).reshape(rewriter.viewed(op.inputs[0]), shape_of(x))
+        source = rewriter.at(conv).reshape(rewriter.viewed(op.inputs[0]), x.sizes)
         folded = weights * factors, bias + (weights * shifts).sum((1, 2, 3))
         rewriter.update(
             conv, [source, *(rewriter.array(x.dtype, a) for a in folded), *conv.inputs[3:]]
@@ -267,27 +256,27 @@ def _split_convolution(op: Operator, rewriter: Canonicalizer) -> None:
     for reader in rewriter.readers(result):
         if not reader or reader.kind != "slice":
             return
-        if shape_of(reader.inputs[0])[:-1] != shape_of(reader.outputs[0])[:-1]:
+        if reader.inputs[0].sizes[:-1] != reader.outputs[0].sizes[:-1]:
             return
         slices.append(reader)
-    if sum(shape_of(part.outputs[0])[-1] for part in slices) > shape_of(result)[-1]:
+    if sum(part.outputs[0].sizes[-1] for part in slices) > result.sizes[-1]:
         return
     weights = op.inputs[1].numpy()
     bias = np.broadcast_to(op.inputs[2].numpy(), len(weights))
     for part in slices:
-        start, shape = int(part.inputs[1].numpy()[-1]), shape_of(part.outputs[0])
+        start = int(part.inputs[1].numpy()[-1])
         rewriter.at(part)
-        own = (rewriter.array(result.dtype, a[start : start + shape[-1]]) for a in (weights, bias))
-        conv = rewriter.create("conv2d", [op.inputs[0], *own, *op.inputs[3:]], **op.attributes)
-        rewriter.replace(part, rewriter.reshape(conv, shape))
+        channels = slice(start, start + part.outputs[0].sizes[-1])
+        own = rewriter.array(result.dtype, weights[channels])
+        rewriter.replace_reshaped(part, rewriter.copy(op, op.inputs[0], own, bias[channels]))
 
 
-_STAGES = [
+_STAGES: list[list[tuple[Callable[[Operator, Canonicalizer], None], list[str]]]] = [
     [
         (_linear_to_convolution, ["matmul"]),
         (_prelu_without_select, ["select"]),
         (_power_by_logarithm, ["pow"]),
-        (_logarithm_of_softmax, ["log"]),
+        (_spell_out, ["quantize", "dequantize", "softmax", "log_softmax"]),
         (_product_by_halves, ["reduce_product"]),
     ],
     [(_channel_scale_to_convolution, ["mul"]), (_absorb_bias, ["add", "sub"])],

@@ -8,12 +8,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...ir.dtypes import I8, DType
+from ...ir.dtypes import I8, I16, DType
 from ...ir.graph import Quantization, Tensor
 from ...ir.packing import Array, numpy_dtype
 
 HUGE = 1e30
 """Larger magnitudes, such as the -inf of an attention mask, count as this."""
+
+
+TABLE_STEP = 128
+"""An i16 table has an entry for every 128th input, and gives 128 times the interpolated entry."""
 
 
 class Encoding(NamedTuple):
@@ -77,6 +81,10 @@ class Encoding(NamedTuple):
         """In which the same integers stand for `factor` times as much."""
         return self._replace(scale=self.scale * factor)
 
+    def as_i16(self) -> Encoding:
+        """Each value of an i8 encoding is then exactly on a table's entry."""
+        return self if self.dtype is I16 else Encoding(I16, self.scale / TABLE_STEP)
+
     def quantize(self, values: ArrayLike) -> Array:
         """Rounds and saturates. NaN becomes 0."""
         real = np.nan_to_num(np.asarray(values, np.float64), posinf=HUGE**2, neginf=-(HUGE**2))
@@ -85,6 +93,22 @@ class Encoding(NamedTuple):
 
     def dequantize(self, integers: ArrayLike) -> Array:
         return (np.asarray(integers, np.float64) - self.zero_point) * self.scale
+
+
+def given_encoding(values: Array, steps: Array | None) -> Encoding | None:
+    """Of a constant that the model had quantized by these steps, if they are all one."""
+    if steps is None or not 0 < steps.min() == (step := float(steps.max())):
+        return None
+    zero_point = zero_point_for(values.min() / step, values.max() / step)
+    return None if zero_point is None else Encoding(I8, step, zero_point)
+
+
+def constant_encoding(values: Array, dtype: DType, steps: Array | None) -> Encoding:
+    """The model's own, or else one that covers the values."""
+    given = given_encoding(values, steps)
+    if given:
+        return given if dtype is I8 else given.as_i16()
+    return Encoding.covering(dtype, float(values.min()), float(values.max()))
 
 
 def zero_point_for(low: float, high: float) -> int | None:

@@ -1,110 +1,91 @@
-"""The lowering: from the layers of a float graph and a table of scales to an integer graph."""
+"""Carries a plan out: from the layers of a float graph to an integer graph."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from ...ir.dtypes import I16
-from ...ir.graph import Block, Graph, Tensor, TensorType
-from ...ir.packing import Array
-from ...support.diagnostics import Refusal, brief
-from ..edit import subject
-from ..translation import Translation
+from ...ir.graph import Block, Graph, Operator, Tensor, TensorType
+from ...support.progress import Progress
+from ...targets.preferences import Preferences
+from .calibration import Statistics
 from .emitter import Emitter
-from .encoding import Encoding, Value
-from .layers.base import Layer, Role, is_float
-from .layers.convolution import Convolution
-from .partition import refuse
-from .scales import Scales
+from .encoding import Value
+from .layers.base import Layer, blaming, is_float
+from .network import Network
+from .plan import Plan
 
-CALIBRATE = "give samples with --calibration FILE"
+
+class Lowered(NamedTuple):
+    graph: Graph  # a new one, with integer inputs and outputs
+    values: dict[Tensor, Value]  # what stands there for each float tensor
+    rounded_again: list[Operator]  # the convolutions whose integer weights had to be changed
 
 
 def lower(
-    job: Translation, layers: Sequence[Layer], scales: Scales, steps: Mapping[Tensor, Array]
-) -> tuple[Graph, dict[Tensor, Value]]:
-    """A new graph with integer inputs and outputs, and what stands there for each float tensor."""
-    source = job.graph
+    network: Network,
+    plan: Plan,
+    statistics: Statistics,
+    preferences: Preferences,
+    progress: Progress,
+) -> Lowered:
+    """The float graph, the plan and the statistics stay as they are."""
+    source = network.graph
     graph = Graph(Block(source.main.origin, source.main.name), source.origins)
     graph.variables, graph.version = source.variables, source.version
-    job.progress.begin("quantizing", len(layers))
-    with (emit := Emitter(graph, steps)):
-        graph.main.inputs = [_input(job, tensor, scales, emit) for tensor in source.inputs]
-        job.report.stop_on_errors()
-        for layer in layers:
+    progress.begin("quantizing", len(network.layers))
+    with Emitter(graph, plan, network.steps, statistics.patches, preferences) as emit:
+        graph.main.inputs = [_input(tensor, emit) for tensor in source.inputs]
+        for layer in network.layers:
             emit.at(graph.main).origin = layer.op.origin
-            try:
-                value = layer.lower(emit, _Wanted(layer, scales, emit))
-            except Refusal as refusal:
-                refuse(job, layer.op, refusal)
-                job.report.stop_on_errors()
-            if isinstance(layer, Convolution) and not layer.keeps_weights:
-                message = (
-                    f"{subject(layer.op.kind)}: the model's integer weights were rounded again"
-                )
-                help = "to keep them, use int8 with a scale for each filter, and no zero point"
-                job.report.warning(layer.op.origin, message, help)
-            _record(layer, value, scales, emit)
-            job.progress.done += 1
+            with blaming(layer.op):
+                _record(layer, layer.lower(emit), emit)
+            progress.done += 1
         emit.at(graph.main)
         outputs: list[Tensor] = []
         for tensor in source.outputs:
-            outputs.append(_output(tensor, [*graph.inputs, *outputs], scales, emit))
+            outputs.append(_output(tensor, [*graph.inputs, *outputs], emit))
         emit.set_outputs(graph.main, outputs)
     known = source.quantization.items()
     graph.quantization |= {emit.twins[t]: each for t, each in known if t in emit.twins}
     live = {*graph.inputs, *emit.uses.producer}
-    return graph, {old: new for old, new in emit.values.items() if new.tensor in live}
+    values = {old: new for old, new in emit.values.items() if new.tensor in live}
+    return Lowered(graph, values, emit.rounded_again)
 
 
-def _input(job: Translation, tensor: Tensor, scales: Scales, emit: Emitter) -> Tensor:
+def _input(tensor: Tensor, emit: Emitter) -> Tensor:
     if not is_float(tensor):
         return emit.twins.setdefault(tensor, Tensor(tensor.type, name=tensor.name))
-    encoding = scales.encoding(tensor)
-    if not encoding and (scales.users[tensor] or tensor in scales.outputs):
-        message = f"the model has no scale for its input '{brief(tensor.name)}'"
-        help = f"{CALIBRATE}, or export the model with quantize and dequantize operators"
-        job.report.error(job.graph.main.origin, message, help, "no scale")
-    encoding = encoding or Encoding(scales.dtype, 1.0)
-    port = Tensor(TensorType(encoding.dtype, tensor.shape), name=tensor.name)
-    emit.values[tensor] = Value(port, encoding)
-    emit.graph.quantization[port] = encoding.quantization
-    return port
+    encoding = emit.planned(tensor)
+    integer = Tensor(TensorType(encoding.dtype, tensor.shape), name=tensor.name)
+    emit.values[tensor] = Value(integer, encoding)
+    emit.graph.quantization[integer] = encoding.quantization
+    return integer
 
 
-class _Wanted:
-    def __init__(self, layer: Layer, scales: Scales, emit: Emitter) -> None:
-        self.layer, self.scales, self.emit = layer, scales, emit
-        self.given = None if layer.role is Role.LEAVES else scales.given(layer.output)
-
-    def __call__(self) -> Encoding:
-        limits = self.layer.worst_case(self.emit)
-        if encoding := self.scales.encoding(self.layer.output, limits):
-            return encoding
-        if limits:
-            return Encoding.covering(I16, *limits)
-        raise Refusal("the model has no scale for its result", CALIBRATE)
-
-
-def _record(layer: Layer, value: Value | None, scales: Scales, emit: Emitter) -> None:
+def _record(layer: Layer, value: Value | None, emit: Emitter) -> None:
     """An integer tensor that holds all of a float one takes its name, for comparing the two."""
     if not value:
         for old in layer.op.outputs:
             emit.twins[old].name = emit.twins[old].name or old.name
         return
-    emit.values[layer.output] = value
-    if not scales.saturates(layer.output) and value.tensor not in emit.graph.quantization:
-        value.tensor.name = value.tensor.name or layer.output.name
-        if layer.output not in scales.gains:  # else each channel has its own scale
+    result, plan = layer.output, emit.plan
+    emit.values[result] = value = emit.convert(value, emit.planned(result))
+    if result not in plan.saturating and value.tensor not in emit.graph.quantization:
+        value.tensor.name = value.tensor.name or result.name
+        if result not in plan.gains:  # else each channel has its own scale
             emit.graph.quantization[value.tensor] = value.encoding.quantization
 
 
-def _output(tensor: Tensor, ports: Sequence[Tensor], scales: Scales, emit: Emitter) -> Tensor:
+def _output(tensor: Tensor, taken: Sequence[Tensor], emit: Emitter) -> Tensor:
     if not is_float(tensor):
         return emit.twin(tensor)
-    port, encoding = emit.operand(tensor, scales.dtype)
-    if port in ports or port.is_constant:  # one tensor has one scale
-        port = emit.create("identity", [port])
-    port.name = tensor.name  # and not that of a tensor of which it is a multiple
-    emit.graph.quantization[port] = encoding.quantization
-    return port
+    if tensor.is_constant:
+        integer, encoding = emit.encoded(tensor.numpy(), emit.planned(tensor))
+    else:
+        integer, encoding = emit.values[tensor]
+    if integer in taken or integer.is_constant:  # one tensor has one scale
+        integer = emit.create("identity", integer)
+    integer.name = tensor.name  # and not that of a tensor of which it is a multiple
+    emit.graph.quantization[integer] = encoding.quantization
+    return integer

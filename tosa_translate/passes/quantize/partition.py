@@ -3,50 +3,52 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping
 
 import numpy as np
 
+from ...analysis.constant_values import splat_value
+from ...analysis.elementwise_functions import ScalarFunction
+from ...analysis.sums import single_sum, sum_behind
 from ...ir.graph import Graph, Operator, Tensor
+from ...ir.packing import Array
 from ...ir.uses import Uses, has_effects, nested_operators
 from ...support.diagnostics import Refusal
-from ..consumers.remedies import Cuts
-from ..edit import subject
-from ..qdq import dequantize_chain, quantize_chain, splat_value
-from ..translation import Translation
-from .layers import arithmetic, conversions, layout
-from .layers.base import Layer, is_float
-from .layers.convolution import Convolution, Product
-from .layers.functions import Formula, Predicate, Table
-from .layers.normalization import match_normalization
-from .layers.sums import GlobalPool, Sum, reduction_of, single_reduction
+from ..composites.conversions import dequantizing, quantizing
+from .layers import conversion, elementwise, layout
+from .layers.base import Layer, Unquantizable, is_float
+from .layers.composite import Norm, Softmax
+from .layers.reduction import GlobalPool, Summation
+from .layers.tabulated import Predicate, Table
+from .layers.weighted import Convolution, Product
+from .network import Network
 
 _LONGEST_FUNCTION = 64
 """Operators in one table. Tables may overlap, so without a limit the work could be quadratic."""
 
 _SELECTING = (
     *("reshape", "transpose", "slice", "reverse", "tile", "identity", "gather", "row_gather"),
-    *("max_pool2d", "max_pool2d_adaptive", "reduce_max", "reduce_min"),
+    *("max_pool2d", "max_pool2d_adaptive", "reduce_max", "reduce_min", "resize"),
 )
 _BY_KIND: dict[str, Callable[[Operator], Layer]] = {
-    **dict.fromkeys(_SELECTING, lambda op: layout.Selection(op, op.inputs)),
     **dict.fromkeys(("concat", "pad", "scatter"), layout.Join),
-    **dict.fromkeys(("add", "sub"), arithmetic.Addition),
-    **dict.fromkeys(("maximum", "minimum"), arithmetic.Extremum),
-    **dict.fromkeys(("equal", "greater", "greater_equal"), arithmetic.Comparison),
+    **dict.fromkeys(("add", "sub"), elementwise.Addition),
+    **dict.fromkeys(("maximum", "minimum"), elementwise.Extremum),
+    **dict.fromkeys(("equal", "greater", "greater_equal"), elementwise.Comparison),
     **dict.fromkeys(("matmul", "matmul_t"), Product),
     **dict.fromkeys(("argmax", "argmin"), lambda op: layout.Position(op, op.inputs)),
     **dict.fromkeys(
         ("avg_pool2d", "avg_pool2d_adaptive"), lambda op: layout.AveragePool(op, op.inputs)
     ),
-    "mul": arithmetic.Multiplication,
+    "norm": Norm,
+    "mul": elementwise.Multiplication,
 }
 
 
-def partition(job: Translation) -> list[Layer]:
-    """In the order of execution. An operator may be part of several, if others use its result."""
-    graph, refused = job.graph, {}
-    matcher, needed, layers = _Matcher(graph), set(graph.outputs), []
+def partition(graph: Graph, steps: Mapping[Tensor, Array]) -> Network:
+    """An operator may be part of several layers, if others use its result."""
+    matcher, needed, layers = _Matcher(graph, steps), set(graph.outputs), []
+    refused: dict[Hashable, tuple[Operator, Refusal]] = {}  # the first of each kind
     for op in reversed(graph.operators):
         is_needed = not needed.isdisjoint(op.outputs) or has_effects(op) or not op.outputs
         try:
@@ -57,39 +59,27 @@ def partition(job: Translation) -> list[Layer]:
         except Refusal as refusal:
             refused[op.kind, refusal.condition] = op, refusal
             needed.update(op.inputs)
-    for first_of_its_kind in refused.values():
-        refuse(job, *first_of_its_kind)
-    return layers[::-1]
+    if refused:
+        raise Unquantizable(list(refused.values()))
+    return Network(graph, layers[::-1], steps)
 
 
 def _check_values(op: Operator) -> None:
     for tensor in op.inputs + op.outputs:
         if tensor.dtype.category == "scaled":
             raise Refusal("it has block-scaled values")
-    if (
-        op.kind.traits.constant
-        and is_float(op.outputs[0])
-        and np.isnan(op.outputs[0].numpy()).any()
-    ):
+    is_float_constant = op.kind.traits.constant and is_float(op.outputs[0])
+    if is_float_constant and np.isnan(op.outputs[0].numpy()).any():
         raise Refusal("it holds NaN, which no integer stands for")
 
 
-def refuse(job: Translation, op: Operator, refusal: Refusal) -> None:
-    """Names the cut that leaves the operator out."""
-    cut = Cuts(job.graph, Uses(job.graph), job.plain_names, [op]).advice(op)
-    message = f"{subject(op.kind)} cannot be quantized: {refusal.message}"
-    help = f"{refusal.help}; otherwise {cut}" if refusal.help else cut
-    job.report.error(op.origin, message, help, (op.kind, refusal.condition))
-
-
 class _Matcher:
-    def __init__(self, graph: Graph) -> None:
-        self.uses = Uses(graph)
+    def __init__(self, graph: Graph, steps: Mapping[Tensor, Array]) -> None:
+        self.uses, self.steps = Uses(graph), steps
         self.producers = self.uses.producer
         # For each result of elementwise operators that follows from one float tensor: that tensor.
         self.arguments: dict[Tensor, Tensor] = {}
         self.depths: dict[Tensor, int] = {}  # operators from that tensor to it
-        self.order = {op: index for index, op in enumerate(graph.operators)}
         for op in graph.operators:
             if argument := self._argument(op):
                 self.arguments[op.outputs[0]] = argument
@@ -106,7 +96,7 @@ class _Matcher:
             return None
         result = op.outputs[0]
         found = {self._start(t) for t in op.inputs if splat_value(t) is None}
-        if len(found) != 1 or self._conversion(op):
+        if len(found) != 1 or _conversion(op):
             return None
         argument = found.pop()
         if not is_float(argument) or argument.is_constant or argument.shape != result.shape:
@@ -115,23 +105,16 @@ class _Matcher:
         is_activation = op.kind == "clamp" and op.inputs[0] is argument
         return None if is_activation and len(self.uses.users[argument]) == 1 else argument
 
-    def _conversion(self, op: Operator) -> Layer | None:
-        if chain := quantize_chain(op.outputs[0], self.producers):
-            return conversions.Quantize(op, chain)
-        if chain := dequantize_chain(op.outputs[0], self.producers):
-            return conversions.Dequantize(op, chain)
-        return None
-
     def layer(self, op: Operator) -> Layer:
         """The one that ends with this operator."""
         inner = [t for o in nested_operators(op) for t in o.outputs]
         floats = [tensor for tensor in (*op.inputs, *op.outputs, *inner) if is_float(tensor)]
-        if op.kind.traits.elementwise and (conversion := self._conversion(op)):
-            return conversion
+        if converting := _conversion(op):
+            return converting
         if op.outputs and (function := self._function(op)):
             return function
         if not floats:
-            return conversions.Unchanged(op)
+            return conversion.Unchanged(op)
         if op.regions:
             help = "make the number of trips constant, and keep effects and loops out of branches"
             raise Refusal("it has floats in regions that cannot be inlined", help)
@@ -150,40 +133,55 @@ class _Matcher:
             earlier = {self.producers[t] for t in pending.pop().inputs if self._start(t) is not t}
             pending += earlier - operators
             operators |= earlier
-        formula = Formula(argument, sorted(operators, key=self.order.__getitem__))
+        function = ScalarFunction(argument, result, self.producers)
         if not is_float(result):
-            return Predicate(op, formula)
+            return Predicate(op, function)
         if op.kind == "clamp" and len(operators) == 1:
             return None
-        if 0 < (factor := math.prod(map(_factor, formula.operators))) < math.inf:
+        if 0 < (factor := math.prod(sorted(map(_factor, operators)))) < math.inf:
             return layout.Scaling(op, argument, factor)
-        return Table(op, formula)
+        return Table(op, function)
 
     def _operator(self, op: Operator) -> Layer:
-        if op.kind == "mul" and (normalization := match_normalization(op, self.producers)):
-            return normalization
-        if op.kind == "reduce_sum" and (reduction := reduction_of(op.outputs[0], self.producers)):
-            return Sum(op, reduction)
-        if reduction := single_reduction(op):
-            is_side_branch = len(self.uses.users[reduction.source]) > 1
-            return GlobalPool(op, reduction, is_side_branch=is_side_branch)
+        if op.kind == "softmax":
+            return Softmax(op, may_be_masked=self._may_be_masked(op.inputs[0]))
+        if op.kind == "reduce_sum" and (total := sum_behind(op.outputs[0], self.producers)):
+            return Summation(op, total)
+        if total := single_sum(op):
+            return GlobalPool(op, total, is_side_branch=len(self.uses.users[total.source]) > 1)
         if op.kind.traits.convolution:
             if not op.inputs[2].is_constant:
                 raise Refusal("its bias is not constant")
             return Convolution(op) if op.inputs[1].is_constant else Product(op)
-        if op.kind == "resize":
-            is_bilinear = op.attributes["mode"] == "BILINEAR"
-            return (layout.BilinearResize if is_bilinear else layout.Selection)(op, op.inputs)
+        if op.kind == "resize" and op.attributes["mode"] == "BILINEAR":
+            return layout.BilinearResize(op, op.inputs)
+        if op.kind in _SELECTING and op.inputs[0].is_constant:
+            return layout.Embedding(op, self.steps.get(op.inputs[0]))
+        if op.kind in _SELECTING:
+            return layout.Selection(op, op.inputs)
         if op.kind == "select":
             condition, *choices = (tensor.is_constant for tensor in op.inputs)
             return (layout.Fill if condition and sum(choices) == 1 else layout.Join)(op)
         if op.kind == "clamp":
             return layout.Clamp(op, op.inputs)
         if op.kind == "cast" and op.inputs[0].dtype == "bool":
-            return conversions.Indicator(op, op.inputs)
+            return conversion.Indicator(op, op.inputs)
         if op.kind not in _BY_KIND:
             raise Refusal("TOSA has no integer form of it")
         return _BY_KIND[op.kind](op)
+
+    def _may_be_masked(self, logits: Tensor) -> bool:
+        while (op := self.producers.get(logits)) and op.kind == "reshape":
+            logits = op.inputs[0]
+        return bool(op and op.kind in ("add", "sub", "select"))
+
+
+def _conversion(op: Operator) -> Layer | None:
+    if found := quantizing(op):
+        return conversion.Quantize(op, found)
+    if found := dequantizing(op):
+        return conversion.Dequantize(op, found)
+    return None
 
 
 def _factor(op: Operator) -> float:

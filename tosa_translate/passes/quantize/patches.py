@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...ir.graph import Operator, Shape
+from ...ir.graph import Operator
 from ...ir.packing import Array
+from ...ops.window import kernel_of
 
 _MOST_WEIGHTS_IN_ONE_BLOCK = 256
 _WEIGHTS_PER_BLOCK = 144
@@ -38,17 +39,12 @@ def in_blocks(array: Array, channels: int) -> Array:
     return blocks.reshape(-1, rows, taps * channels)
 
 
-def _kernel(op: Operator) -> Shape:
-    weight = op.inputs[1].shape or ()
-    return weight[:2] if op.kind == "depthwise_conv2d" else weight[1:-1]
-
-
 def _tap_positions(op: Operator, positions: Array) -> tuple[Array, Array]:
     """For these pixels of the result: each tap's pixel of the input, and whether it lies inside."""
-    source, result = op.inputs[0].shape or (), op.outputs[0].shape or ()
+    source, result = op.inputs[0].sizes, op.outputs[0].sizes
     batch, *coordinates = np.unravel_index(positions, result[:-1])
     pixels, inside = batch[:, None], np.ones((len(positions), 1), bool)
-    for axis, (at, length) in enumerate(zip(coordinates, _kernel(op), strict=True)):
+    for axis, (at, length) in enumerate(zip(coordinates, kernel_of(op), strict=True)):
         stride, taps = op.attributes["stride"][axis], np.arange(length)
         if op.kind == "transpose_conv2d":
             index, gap = np.divmod(at[:, None] - op.attributes["out_pad"][2 * axis] - taps, stride)
@@ -63,7 +59,7 @@ def _tap_positions(op: Operator, positions: Array) -> tuple[Array, Array]:
 
 def has_small_patches(op: Operator) -> bool:
     """Whether their covariance fits in memory. It grows with the square of the kernel's area."""
-    taps, width = math.prod(_kernel(op)), (op.inputs[0].shape or ())[-1]
+    taps, width = math.prod(kernel_of(op)), (op.inputs[0].sizes)[-1]
     return taps <= _MOST_TAPS and taps * taps * width <= _MOST_COVARIANCES
 
 
@@ -71,12 +67,12 @@ class PatchStatistics:
     """Looks at a few patches of each sample, at other positions each time."""
 
     def __init__(self, op: Operator) -> None:
-        total = math.prod((op.outputs[0].shape or ())[:-1])
+        total = math.prod((op.outputs[0].sizes)[:-1])
         # Steps of the golden ratio spread evenly over any grid.
         step = next(n for n in range(int(total * 0.618), total + 2) if math.gcd(n, total) == 1)
         positions = np.arange(min(total, _MOST_POSITIONS), dtype=np.int64) * step % total
         self._pixels, self._inside = _tap_positions(op, positions)
-        self._taps, width = self._pixels.shape[1], (op.inputs[0].shape or ())[-1]
+        self._taps, width = self._pixels.shape[1], (op.inputs[0].sizes)[-1]
         if op.kind == "depthwise_conv2d":
             self.channels = 1
         elif self._taps * width <= _MOST_WEIGHTS_IN_ONE_BLOCK:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import itertools
 
 from ....support.diagnostics import TranslationError, brief
+from ....support.string_literals import decoded
 from ..generic import Generic, Literal
-from ..strings import decoded
 
 NEWEST_VERSION = 6
 STRINGS, DIALECTS, ENTRIES, ENTRY_OFFSETS, IR, RESOURCES, RESOURCE_OFFSETS, _, PROPERTIES = range(9)

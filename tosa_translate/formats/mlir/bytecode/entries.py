@@ -9,9 +9,9 @@ from itertools import accumulate
 from ....ir import elements
 from ....ir.dtypes import BY_MLIR, F64, INDEX
 from ....support.limits import MAX_BRACKET_NESTING
+from ....support.string_literals import quote
 from ..generic import Literal
 from ..origins import MOST_LABEL_BYTES
-from ..strings import quote
 from .container import ENTRIES, ENTRY_OFFSETS, Container, Stream
 
 ARRAY, DICTIONARY, STRING, TYPED_STRING, SYMBOL, _, TYPE, UNIT, INTEGER, FLOAT = range(10)

@@ -8,8 +8,8 @@ from ....support import nesting
 from ....support.diagnostics import TranslationError
 from ....support.limits import MAX_REGION_NESTING
 from ....support.source import Source
+from ....support.string_literals import decoded, quote
 from ..generic import CONSTANTS, NO_BRANCHES, Generic, LineTemplate, Literal, Region, Value
-from ..strings import decoded, quote
 from .container import IR, PROPERTIES, Container, Stream
 from .entries import Entries
 from .properties import Properties

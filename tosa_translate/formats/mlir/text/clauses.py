@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ..strings import STRING
+from ....support.string_literals import STRING
 from .parser import Parser
 from .pending import Pending
 from .scanner import KEY

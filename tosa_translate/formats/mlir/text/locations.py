@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
+from ....support.string_literals import STRING
 from ..origins import MOST_LABEL_BYTES
-from ..strings import STRING
 
 _STRING_OR_ALIAS = rb"(%s|#[\w$.-]+)" % STRING
 

@@ -12,9 +12,9 @@ from collections.abc import Callable
 from ....support import nesting
 from ....support.diagnostics import TranslationError, brief
 from ....support.limits import MAX_REGION_NESTING
+from ....support.string_literals import unquote
 from ..aliases import ALIAS
 from ..generic import CONSTANTS, NO_BRANCHES, Generic, forget_after
-from ..strings import unquote
 from .fast_path import FastPath, NewLine
 from .locations import Locations
 from .pending import Argument, Pending

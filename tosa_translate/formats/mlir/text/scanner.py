@@ -7,8 +7,8 @@ import re
 from ....support.data import CHUNK
 from ....support.diagnostics import TranslationError, brief
 from ....support.limits import MAX_BRACKET_NESTING
+from ....support.string_literals import STRING, decoded, unquote
 from ..generic import Generic, Literal
-from ..strings import STRING, decoded, unquote
 
 Pattern = re.Pattern[bytes]
 

@@ -2,25 +2,46 @@
 
 from __future__ import annotations
 
+import contextlib
 import enum
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol
 
-from ....ir.graph import Operator, Shape, Tensor
+from ....ir.graph import Operator, Tensor
 from ....ir.packing import Array
+from ....support.diagnostics import Refusal
 from ..emitter import Emitter
 from ..encoding import Encoding, Value
 
 Range = tuple[float, float]
 
 
-class Wanted(Protocol):
-    """What the table of scales says of a layer's result."""
+Encodings = Mapping[Tensor, Encoding]
 
-    given: Encoding | None  # the model's own, to which the result should be rounded just once
 
-    def __call__(self) -> Encoding:
-        """The encoding that suits the result. Refuses if nothing is known of that."""
+class Unquantizable(Exception):
+    """Each refusal is of an operator, or with None of the whole graph."""
+
+    def __init__(self, refusals: Sequence[tuple[Operator | None, Refusal]]) -> None:
+        self.refusals = refusals
+
+
+@contextlib.contextmanager
+def blaming(op: Operator) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        raise Unquantizable([(op, refusal)]) from None
+
+
+class Chooser(Protocol):
+    """What the model's own scales and calibration say of a tensor."""
+
+    def given(self, tensor: Tensor) -> Encoding | None:
+        """The model's own encoding, to which the tensor should be rounded just once."""
+
+    def suggested(self, tensor: Tensor, limits: Range | None) -> Encoding:
+        """One that suits it. No value lies beyond `limits`. Refuses if nothing is known."""
 
 
 class Role(enum.Enum):
@@ -31,6 +52,9 @@ class Role(enum.Enum):
     AVERAGES = enum.auto()  # the same, and it must cover the input too
     JOINS = enum.auto()  # it converts each input that does not have the result's encoding
     LEAVES = enum.auto()  # the result is no float
+
+
+SHARING = (Role.SELECTS, Role.AVERAGES, Role.JOINS)
 
 
 class Layer:
@@ -54,17 +78,24 @@ class Layer:
         return self.op.outputs[0]
 
     @property
-    def chooses_encoding(self) -> bool:
-        """Whether it may ask for the encoding of its result."""
+    def needs_range(self) -> bool:
+        """Whether `choose` may ask for a suggestion."""
         return self.role in (Role.COMPUTES, Role.JOINS)
 
-    def lower(self, emit: Emitter, wanted: Wanted) -> Value | None:
-        """A layer whose results are no floats enters them in `emit.twins`, and gives None."""
-        raise NotImplementedError
+    def choose(self, known: Encodings, chooser: Chooser) -> Encoding:
+        """For a float result. `known` has the encodings of the inputs."""
+        return chooser.suggested(self.output, self.worst_case(known))
 
-    def worst_case(self, emit: Emitter) -> Range | None:
+    def worst_case(self, known: Encodings) -> Range | None:
         """A range that holds the result for all inputs, if one is tight enough for 16 bits."""
         return None
+
+    def lower(self, emit: Emitter) -> Value | None:
+        """In any encoding, but best in the planned one, to which it is then converted.
+
+        A layer whose results are no floats enters them in `emit.twins`, and gives None.
+        """
+        raise NotImplementedError
 
     def channel_inputs(self) -> Sequence[Tensor]:
         """Multiplying each channel of all these by a positive factor does the same to the result.
@@ -86,13 +117,8 @@ def is_float(tensor: Tensor) -> bool:
     return tensor.dtype.category in ("float", "scaled")
 
 
-def shape_of(tensor: Tensor) -> Shape:
-    """All shapes are static here."""
-    return tensor.shape or ()
-
-
 def has_same_channels(a: Tensor, b: Tensor) -> bool:
-    return bool(a.shape) and shape_of(a)[-1:] == shape_of(b)[-1:]
+    return bool(a.shape) and a.sizes[-1:] == b.sizes[-1:]
 
 
 def around_zero(reach: float) -> Range:

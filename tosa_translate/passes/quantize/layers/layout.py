@@ -6,18 +6,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ....ir.dtypes import I8, I32, I48
+from ....ir.dtypes import I32
 from ....ir.graph import Operator, Tensor, numbers
+from ....ir.packing import Array
+from ....lowerings.fixed_point import sum_dtype
+from ....ops.layout import keeps_channels
 from ..emitter import Emitter
-from ..encoding import Accumulator, Encoding, Value
-from .base import Layer, Range, Role, Wanted, around_zero, has_same_channels, is_float, shape_of
-
-
-def _keeps_last_axis(op: Operator) -> bool:
-    source, result = op.inputs[0], op.outputs[0]
-    last = len(shape_of(result)) - 1
-    moved = op.attributes.get("perms", (last,))[-1] != last or op.attributes.get("axis") == last
-    return has_same_channels(source, result) and not moved
+from ..encoding import Encoding, Value, constant_encoding, given_encoding
+from .base import (
+    Chooser,
+    Encodings,
+    Layer,
+    Range,
+    Role,
+    around_zero,
+    has_same_channels,
+    is_float,
+)
 
 
 class Selection(Layer):
@@ -27,34 +32,46 @@ class Selection(Layer):
 
     def __init__(self, op: Operator, operands: Sequence[Tensor]) -> None:
         super().__init__(op, operands)
-        self.drops_values = not (
-            op.kind.traits.repeats_input or op.kind in ("transpose", "reverse")
-        )
-
-    @property
-    def chooses_encoding(self) -> bool:
-        return self.op.inputs[0].is_constant
+        keeps_all = op.kind.traits.repeats_input or op.kind in ("transpose", "reverse")
+        self.drops_values = not keeps_all
 
     def channel_inputs(self) -> Sequence[Tensor]:
-        source = self.op.inputs[0]
-        return [source] if _keeps_last_axis(self.op) and not source.is_constant else ()
+        return self.op.inputs[:1] if keeps_channels(self.op) else ()
 
-    def worst_case(self, emit: Emitter) -> Range:
-        return around_zero(float(np.abs(self.op.inputs[0].numpy()).max()))
+    def choose(self, known: Encodings, chooser: Chooser) -> Encoding:
+        return known[self.op.inputs[0]]
 
-    def lower(self, emit: Emitter, wanted: Wanted) -> Value:
-        source, *parameters = self.op.inputs
-        value = emit.values.get(source) or self._constant(emit, wanted)
+    def lower(self, emit: Emitter) -> Value:
+        return self.select_from(emit.values[self.op.inputs[0]], emit)
+
+    def select_from(self, value: Value, emit: Emitter) -> Value:
         if self.op.kind == "reshape":
-            return Value(emit.reshape(value.tensor, shape_of(self.output)), value.encoding)
-        operands = [value.tensor, *map(emit.twin, parameters)]
-        return Value(emit.repeat(self.op, operands, value.tensor.dtype), value.encoding)
+            return Value(emit.reshape(value.tensor, self.output.sizes), value.encoding)
+        operands = value.tensor, *map(emit.twin, self.op.inputs[1:])
+        return Value(emit.on_integers(self.op, *operands, dtype=value.tensor.dtype), value.encoding)
 
-    def _constant(self, emit: Emitter, wanted: Wanted) -> Value:
-        """An embedding table. Its scale covers the rows that no sample asked for, too."""
-        table = self.op.inputs[0]
-        is_given = emit.given_encoding(table, table.numpy())
-        return emit.operand(table, I8 if is_given else wanted().dtype)
+
+class Embedding(Selection):
+    """Selects from a constant table. Its scale covers the rows that no sample asked for, too."""
+
+    needs_range = True
+
+    def __init__(self, op: Operator, steps: Array | None) -> None:
+        super().__init__(op, op.inputs)
+        self.table, self.steps = op.inputs[0], steps
+
+    def channel_inputs(self) -> Sequence[Tensor]:
+        return ()
+
+    def choose(self, known: Encodings, chooser: Chooser) -> Encoding:
+        values = self.table.numpy()
+        if given := given_encoding(values, self.steps):
+            return given
+        suggested = chooser.suggested(self.output, around_zero(float(np.abs(values).max())))
+        return constant_encoding(values, suggested.dtype, None)
+
+    def lower(self, emit: Emitter) -> Value:
+        return self.select_from(emit.encoded(self.table.numpy(), emit.planned(self.output)), emit)
 
 
 class Clamp(Layer):
@@ -71,7 +88,10 @@ class Clamp(Layer):
         low, high = self.bounds
         return self.inputs if low <= 0 <= high and self.output.shape else ()
 
-    def lower(self, emit: Emitter, wanted: Wanted) -> Value:
+    def choose(self, known: Encodings, chooser: Chooser) -> Encoding:
+        return known[self.inputs[0]]
+
+    def lower(self, emit: Emitter) -> Value:
         tensor, encoding = emit.values[self.inputs[0]]
         return Value(emit.clamp(tensor, *encoding.quantize(self.bounds).tolist()), encoding)
 
@@ -88,7 +108,10 @@ class Scaling(Layer):
     def channel_inputs(self) -> Sequence[Tensor]:
         return self.inputs if self.output.shape else ()
 
-    def lower(self, emit: Emitter, wanted: Wanted) -> Value:
+    def choose(self, known: Encodings, chooser: Chooser) -> Encoding:
+        return known[self.inputs[0]].times(self.factor)
+
+    def lower(self, emit: Emitter) -> Value:
         tensor, encoding = emit.values[self.inputs[0]]
         return Value(tensor, encoding.times(self.factor))
 
@@ -109,26 +132,26 @@ class Join(Layer):
         aligned = all(has_same_channels(tensor, self.output) for tensor in varying)
         return varying if aligned and not any(map(np.any, self.constants)) else ()
 
-    def worst_case(self, emit: Emitter) -> Range:
-        reaches = [emit.values[t].encoding.reach for t in self.sources if not t.is_constant]
+    def worst_case(self, known: Encodings) -> Range:
+        reaches = [known[t].reach for t in self.sources if not t.is_constant]
         return around_zero(max(reaches + [float(np.abs(c).max()) for c in self.constants]))
 
-    def encoding(self, emit: Emitter, wanted: Wanted) -> Encoding:
+    def choose(self, known: Encodings, chooser: Chooser) -> Encoding:
         """That of the operands, if they agree and it holds the constants."""
-        found = {emit.values[t].encoding for t in self.sources if not t.is_constant}
+        found = {known[t] for t in self.sources if not t.is_constant}
         if len(found) == 1:
             low, high = (encoding := found.pop()).limits
             if all(low <= values.min() and values.max() <= high for values in self.constants):
                 return encoding
-        return wanted()
+        return super().choose(known, chooser)
 
-    def lower(self, emit: Emitter, wanted: Wanted) -> Value:
-        encoding = self.encoding(emit, wanted)
+    def lower(self, emit: Emitter) -> Value:
+        encoding = emit.planned(self.output)
         operands = [
             emit.operand_in(tensor, encoding) if is_float(tensor) else emit.twin(tensor)
             for tensor in self.op.inputs
         ]
-        return Value(emit.repeat(self.op, operands, encoding.dtype), encoding)
+        return Value(emit.copy(self.op, *operands), encoding)
 
 
 class Fill(Join):
@@ -137,65 +160,60 @@ class Fill(Join):
     select(mask, c, x) = max(min(x, mask ? c : greatest), mask ? c : least)
     """
 
-    def lower(self, emit: Emitter, wanted: Wanted) -> Value:
-        encoding = self.encoding(emit, wanted)
+    def lower(self, emit: Emitter) -> Value:
+        encoding = emit.planned(self.output)
         filled = self.op.inputs[0].numpy() == self.op.inputs[1].is_constant
         fill = encoding.quantize(self.constants[0]).astype(np.int64) - encoding.zero_point
         least, most = (limit - encoding.zero_point for limit in encoding.dtype.range)
         total = emit.widen(emit.convert(emit.values[self.inputs[0]], encoding))
-        result = emit.create(
-            "minimum", [total.tensor, emit.array(I32, np.where(filled, fill, most))]
-        )
+        result = emit.minimum(total.tensor, np.where(filled, fill, most))
         if fill.max() > least:
-            floor = emit.array(I32, np.where(filled, fill, least))
-            result = emit.create("maximum", [result, floor])
+            result = emit.maximum(result, np.where(filled, fill, least))
         return emit.narrow(total._replace(tensor=result), encoding)
 
 
-class AveragePool(Layer):
+class Average(Layer):
+    """Its result is rounded just once: to the model's own encoding, or else to its input's."""
+
     role = Role.AVERAGES
 
     def channel_inputs(self) -> Sequence[Tensor]:
         return self.inputs
 
-    def lower(self, emit: Emitter, wanted: Wanted) -> Value:
+    def choose(self, known: Encodings, chooser: Chooser) -> Encoding:
+        return chooser.given(self.output) or known[self.inputs[0]]
+
+
+class AveragePool(Average):
+    def lower(self, emit: Emitter) -> Value:
         value = emit.values[self.inputs[0]]
-        if wanted.given and not wanted.given.equals(value.encoding):
-            value = emit.to_i16(value)
-            return emit.convert(average_pool(emit, self.op, value), wanted.given)
-        return average_pool(emit, self.op, value)
+        keeps_encoding = emit.planned(self.output).equals(value.encoding)
+        return average_pool(emit, self.op, value if keeps_encoding else emit.to_i16(value))
 
 
 def average_pool(emit: Emitter, op: Operator, value: Value) -> Value:
-    zero_point = emit.zero_point(value.encoding)
-    operands = [value.tensor, zero_point, zero_point, *map(emit.twin, op.inputs[3:])]
-    return Value(emit.repeat(op, operands, value.tensor.dtype, acc_type=I32), value.encoding)
+    zero_point = value.encoding.zero_point
+    window = map(emit.twin, op.inputs[3:])
+    pooled = emit.copy(op, value.tensor, zero_point, zero_point, *window, acc_type=I32)
+    return Value(pooled, value.encoding)
 
 
-class BilinearResize(Layer):
+class BilinearResize(Average):
     """The integer `resize` leaves its result multiplied by the numerators of the two scales.
 
     It knows no zero point, and the weights add up to one, so the zero point stays in the result.
     """
 
-    role = Role.AVERAGES
-
-    def channel_inputs(self) -> Sequence[Tensor]:
-        return self.inputs
-
-    def lower(self, emit: Emitter, wanted: Wanted) -> Value:
-        tensor, encoding = emit.values[self.inputs[0]]
+    def lower(self, emit: Emitter) -> Value:
+        (x, source), result = emit.values[self.inputs[0]], emit.planned(self.output)
         height, _, width, _ = numbers(self.op.inputs[1]) or ()
-        operands = [tensor, *map(emit.twin, self.op.inputs[1:])]
-        total = emit.repeat(self.op, operands, I32 if encoding.dtype is I8 else I48)
-        plain = encoding._replace(zero_point=0)
-        gain = height * width
-        if wanted.given and not wanted.given.equals(encoding):
-            if encoding.zero_point:
-                total = emit.create("sub", [total, emit.scalar(encoding.zero_point * gain, total)])
-            centred = Accumulator(total, encoding.scale / gain, encoding.span * gain)
-            return emit.narrow(centred, wanted.given)
-        return Value(emit.rescale(total, 1 / gain, plain.span * gain, plain), encoding)
+        parameters = map(emit.twin, self.op.inputs[1:])
+        total, gain = emit.copy(self.op, x, *parameters, dtype=sum_dtype(x.dtype)), height * width
+        if result.equals(source):
+            plain = Encoding(source.dtype, 1.0)
+            return Value(emit.scaled(total, 1 / gain, plain.span * gain, plain).tensor, source)
+        centered = emit.sub(total, source.zero_point * gain) if source.zero_point else total
+        return emit.scaled(centered, source.scale / gain, source.span * gain, result)
 
 
 class Position(Layer):
@@ -204,6 +222,6 @@ class Position(Layer):
     role = Role.LEAVES
     needs_narrow = True
 
-    def lower(self, emit: Emitter, wanted: Wanted) -> None:
+    def lower(self, emit: Emitter) -> None:
         source = emit.values[self.inputs[0]].tensor
-        emit.twins[self.output] = emit.repeat(self.op, [source], self.output.dtype)
+        emit.twins[self.output] = emit.on_integers(self.op, source)

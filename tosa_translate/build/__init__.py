@@ -1,0 +1,1 @@
+"""Makes operators and edits graphs: `OpBuilder`, and the two ways to rewrite with it."""

@@ -1,5 +1,0 @@
-"""ONNX models, by way of torch-mlir's importer and its lowering to TOSA."""
-
-from .reader import read_onnx
-
-__all__ = ["read_onnx"]

@@ -1,0 +1,1 @@
+"""The kernels, by operator family."""

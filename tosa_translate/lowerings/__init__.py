@@ -1,0 +1,1 @@
+"""One computation in terms of TOSA operators. Each makes operators, and only by an `OpBuilder`."""

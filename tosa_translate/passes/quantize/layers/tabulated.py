@@ -1,0 +1,112 @@
+"""Elementwise functions of one tensor. However many operators spell one, it is a single `table`."""
+
+from __future__ import annotations
+
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from ....analysis.elementwise_functions import ScalarFunction
+from ....ir.dtypes import BOOL, I8, I16, I32
+from ....ir.graph import Operator
+from ....ir.packing import Array
+from ....support.diagnostics import Refusal
+from ..emitter import TABLE_KNOTS, Emitter
+from ..encoding import HUGE, Accumulator, Encoding, Value
+from .base import Encodings, Layer, Range, Role
+
+_STEEP = ("exp", "log", "pow", "reciprocal", "rsqrt")
+"""Eight bits are too few before and after a function that ends with one of these."""
+
+_ZOOMS = (1, 16, 128)
+_PROBES = 4097
+_FLAT = 2.0**-11
+"""A function is flat where it changes by less than this share of its range."""
+
+
+class _Entries(NamedTuple):
+    knots: Array
+    values: Array
+
+    def at(self, arguments: Array) -> Array:
+        return np.asarray(np.interp(arguments, self.knots, self.values))
+
+
+class Table(Layer):
+    def __init__(self, op: Operator, function: ScalarFunction) -> None:
+        super().__init__(op, [function.argument])
+        self.function = function
+        self.takes_wide = self.gives_wide = op.kind in _STEEP
+
+    def worst_case(self, known: Encodings) -> Range | None:
+        source = known[self.inputs[0]]
+        least, most = source.dtype.range
+        results = self.function(source.dequantize(np.arange(least, most + 1)))
+        is_tame = not self.takes_wide and np.isfinite(results).all()
+        return (results.min(), results.max()) if is_tame else None
+
+    def significant_range(self, low: float, high: float) -> Range:
+        arguments = np.linspace(low, high, _PROBES)
+        try:
+            results = self.function(arguments)
+        except Refusal:  # lowering meets it again, and knows the place
+            return low, high
+        if self.takes_wide or not np.isfinite(results).all():
+            return low, high
+        tolerance = _FLAT * np.ptp(results)
+        rising = int(np.argmax(np.abs(results - results[0]) > tolerance))
+        falling = int(np.argmax(np.abs(results[::-1] - results[-1]) > tolerance))
+        first, last = (flat - 1 if flat > _PROBES // 16 else 0 for flat in (rising, falling))
+        return arguments[first], arguments[-1 - last]
+
+    def lower(self, emit: Emitter) -> Value:
+        value, result = emit.values[self.inputs[0]], emit.planned(self.output)
+        tables = self._refinements(value.encoding, result) if value.tensor.dtype is I16 else []
+        if len(tables) < 2:
+            return emit.lookup(value, self._defined_everywhere, result)
+        unit = Encoding.covering(I16, 0, 2 * result.reach)
+        parts = []
+        for source, entries in tables:
+            part = emit.lookup(emit.convert(value, source), entries.at, unit)
+            parts.append(emit.cast(part.tensor, I32))
+        total = reduce(emit.add, parts)
+        return emit.narrow(Accumulator(total, unit.scale, len(parts) * unit.span), result)
+
+    def _refinements(self, source: Encoding, result: Encoding) -> list[tuple[Encoding, _Entries]]:
+        """Tables that add up to the function, where one alone interpolates it badly around 0.
+
+        Each further table spans a narrower band, with what those before it get wrong there. That
+        is 0 at the ends of its band, to which all arguments outside saturate.
+        """
+        tables: list[tuple[Encoding, _Entries]] = []
+        for zoom in _ZOOMS if self.takes_wide else ():
+            band = source.times(1 / zoom)
+            knots = band.dequantize(TABLE_KNOTS)
+            rest = self._defined_everywhere(knots).clip(*result.limits)
+            rest -= sum(entries.at(knots) for _, entries in tables)
+            if not tables or np.abs(rest).max() > result.reach * _FLAT:
+                tables.append((band, _Entries(knots, rest)))
+        return tables
+
+    def _defined_everywhere(self, arguments: Array) -> Array:
+        """Rounding can push an argument just outside the domain, as below 0 for a root."""
+        results = np.clip(self.function(arguments), -HUGE, HUGE)
+        defined = ~np.isnan(results)
+        if defined.all() or not defined.any():
+            return results
+        return np.asarray(np.interp(arguments, arguments[defined], results[defined]))
+
+
+class Predicate(Layer):
+    """A function whose result is a bool."""
+
+    role = Role.LEAVES
+
+    def __init__(self, op: Operator, function: ScalarFunction) -> None:
+        super().__init__(op, [function.argument])
+        self.function = function
+
+    def lower(self, emit: Emitter) -> None:
+        truth = emit.lookup(emit.values[self.inputs[0]], self.function, Encoding(I8, 1.0))
+        emit.twins[self.output] = emit.cast(truth.tensor, BOOL)

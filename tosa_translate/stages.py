@@ -1,0 +1,315 @@
+"""The stages of a translation, from a graph as it was read to one that can be written.
+
+`STAGES` is the whole order. A pass takes a graph and what it needs, and knows of no other.
+One that a plain translation does not run is imported only when an option asks for it.
+"""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, NamedTuple
+
+from .ir.dtypes import DRAFT, F64, I8, I16, RELEASE, DType
+from .ir.graph import Graph, Tensor, TensorType
+from .ir.import_result import ImportResult
+from .ir.profiles import Needs, Target
+from .options import Options
+from .passes import normalize
+from .passes.finalize import PlainNames, finalize
+from .passes.normalize import conform, upgrade
+from .passes.validate import validate
+from .support.diagnostics import Report
+from .support.progress import Progress
+from .targets import consumer_named, preferences_of
+
+if TYPE_CHECKING:
+    from .passes.composites.conversions import Spellings
+    from .passes.remedies import Remedies
+
+VERIFY_EACH = "TOSA_TRANSLATE_VERIFY_EACH"
+"""An environment variable. If it is set, the verifier runs after every stage. The tests set it."""
+
+
+class Purpose(NamedTuple):
+    """What the graph is wanted for."""
+
+    for_consumer: bool = True  # else a person or an MLIR tool gets it
+    any_width: bool = False  # it is run or goes on to MLIR's passes, so f64 and i64 may stay
+    lenient: bool = False  # it is only looked at, so its errors become warnings
+
+
+class Translation:
+    """What one stage leaves for later ones."""
+
+    dtypes: set[DType]  # of all tensors, as they were read
+    types: set[TensorType]  # of all tensors, when they were checked
+    needs: Needs  # as of the last validation
+    plain_names: PlainNames
+    census: Counter[str]  # of the operators, before optimizing
+
+    def __init__(
+        self,
+        imported: ImportResult,
+        options: Options,
+        purpose: Purpose,
+        report: Report,
+        progress: Progress,
+    ) -> None:
+        self.imported, self.graph, self.options = imported, imported.graph, options
+        self.purpose, self.report, self.progress = purpose, report, progress
+        self.target = options.target(imported.asked_version)
+        self.is_valid = False  # it is known to be, so the stages after legalizing may run
+        self.unsigned: Collection[Tensor] = ()  # the tensors that had an unsigned type
+        self.spellings: Spellings = {}
+        self.whole_inputs = list(self.graph.inputs)  # before any cut
+        self.head: ImportResult | None = None  # from those to the inputs of a cut, if they differ
+
+    @property
+    def goes_on(self) -> bool:
+        return self.purpose.lenient or not self.report.has_errors
+
+    def input_shape_advice(self) -> str:
+        from .passes.normalize.infer import input_shape_advice
+
+        return input_shape_advice(self.whole_inputs, was_given=bool(self.options.input_shapes))
+
+    def remedies(self) -> Remedies:
+        from .passes.remedies import Remedies
+
+        return Remedies(self.plain_names.names, self.input_shape_advice())
+
+
+def _upgrade(job: Translation) -> None:
+    upgrade.upgrade(job.graph, job.report)
+
+
+def _conform(job: Translation) -> None:
+    conform.conform(job.graph, job.report, job.options.ignore_attributes)
+    job.dtypes = {tensor.type.dtype for tensor in job.graph.main.tensors()}
+
+
+def _saturate(job: Translation) -> None:
+    from .passes.normalize.saturation import saturate_quantize_chains
+
+    saturate_quantize_chains(job.graph, job.report)
+
+
+def _convert_types(job: Translation) -> None:
+    f64, i64 = job.options.narrow_f64, job.options.narrow_i64
+    job.unsigned = normalize.convert_types(job.graph, job.report, job.dtypes, f64=f64, i64=i64)
+
+
+def _resolve_sizes(job: Translation) -> None:
+    normalize.resolve_sizes(job.imported, job.report, job.options.input_shapes, job.target.version)
+
+
+def _clean_up(job: Translation) -> None:
+    """A graph that was TOSA before means by `pow` what TOSA does, and is left as it is."""
+    options, imported = job.options, job.imported
+    expands = bool(options.expand_pow or options.consumer or imported.from_exporter)
+    is_changed = bool(expands or options.input_shapes or not imported.is_current)
+    normalize.clean_up(job.graph, job.report, expand_pow=expands, is_changed=is_changed)
+
+
+def _check_constants(job: Translation) -> None:
+    is_only_opened = bool(job.imported.file_version and not job.purpose.for_consumer)
+    normalize.check_constants(job.graph, job.report, job.dtypes, is_only_opened=is_only_opened)
+
+
+def _finalize(job: Translation) -> None:
+    finalize(job.imported, retain_names=job.options.retain_names)
+
+
+def _cut(job: Translation) -> None:
+    from .passes.cut import cut
+
+    inputs, outputs = job.options.inputs, job.options.outputs
+    job.imported, job.head = cut(job.imported, inputs, outputs, job.unsigned, job.report)
+
+
+def _check_types(job: Translation) -> None:
+    job.types = types = conform.all_types(job.graph)
+    if not job.purpose.lenient:
+        checked = {type for type in types if not (job.purpose.any_width and type.dtype is F64)}
+        conform.check_types(job.graph, job.report, checked)
+
+
+def _keep_names(job: Translation) -> None:
+    job.plain_names = PlainNames(job.graph)
+
+
+def _legalize(job: Translation) -> None:
+    from .passes.legalize import legalize
+
+    legalize(job.graph, job.target.version)
+
+
+def _check_before_rewriting(job: Translation) -> None:
+    """The stages that follow may assume valid TOSA. Whether it suits the target shows later."""
+    job.needs = validate(job.graph, trial := Report(), Target())
+    job.is_valid = not (trial.has_errors or job.report.has_errors)
+    if not job.is_valid:  # what the later stages would have mended is not worth reporting
+        job.target = Target(job.target.version)
+    if trial.has_errors and not job.options.validate:
+        message = "the graph is not valid TOSA, so it cannot be rewritten"
+        job.report.error(min(trial.error_origins), message, "leave --no-validate out to see why")
+
+
+def _find_composites(job: Translation) -> None:
+    from .passes.composites import find_composites
+
+    job.census = _census(job.graph)
+    find_composites(job.graph, exact=True, spellings=job.spellings)
+
+
+def _optimize(job: Translation) -> None:
+    from .passes.optimize import optimize
+
+    job.progress.begin("optimizing")
+    preferences = preferences_of(job.options.consumer)
+    optimize(job.graph, preferences, fast_math=job.options.fast_math, needs=job.needs)
+
+
+def _quantize(job: Translation) -> None:
+    from .formats.ports import input_ports, ports_of
+    from .formats.samples import Normalization, SampleReader
+    from .passes.quantize import Request, quantize
+
+    job.progress.begin("quantizing")
+    graph, options = job.graph, job.options
+    inputs = input_ports(graph, job.imported.input_names)
+    outputs = ports_of(graph.outputs, "out", job.imported.output_names)
+    request = Request(
+        dtype=I8 if options.quantize == "int8" else I16,
+        preferences=preferences_of(options.consumer),
+        reader=SampleReader(inputs, outputs, Normalization.of(options.mean, options.std), job.head),
+        calibration=options.calibration,
+        min_snr=options.min_snr,
+        integer_io=options.integer_io,
+    )
+    quantize(graph, request, job.remedies(), job.report, job.progress)
+    job.report.stop_on_errors()
+
+
+def _remove_float_io(job: Translation) -> None:
+    from .passes.integer_io import remove_float_io, report_float_io
+
+    remove_float_io(job.graph)
+    report_float_io(job.graph, job.report)
+
+
+def _lower_composites(job: Translation) -> None:
+    from .passes.composites import lower_composites
+
+    lower_composites(job.graph, job.spellings)
+
+
+def _tell_savings(job: Translation) -> None:
+    from .passes.optimize import savings
+
+    job.report.remark(savings(job.census, _census(job.graph)), only_on_terminal=True)
+
+
+def _census(graph: Graph) -> Counter[str]:
+    return Counter(op.kind for op in graph.walk() if not op.kind.traits.constant)
+
+
+def _fit(job: Translation) -> None:
+    from .passes.fit import fit
+
+    if job.options.consumer and not job.report.has_errors:
+        job.progress.begin(f"fitting {job.options.consumer}")
+        fit(job.graph, consumer_named(job.options.consumer), faster=job.options.optimize)
+
+
+def _restore_names(job: Translation) -> None:
+    job.plain_names.restore(job.graph)
+
+
+def _ask_consumer(job: Translation) -> None:
+    """Its messages say more than validation's about its target, so they come alone."""
+    from .passes.verdicts import report_objections
+
+    if job.options.consumer and not job.report.has_errors:
+        consumer = consumer_named(job.options.consumer)
+        report_objections(job.graph, consumer, job.remedies(), job.report)
+    job.report.stop_on_errors()
+
+
+def _validate(job: Translation) -> None:
+    graph, report, options = job.graph, job.report, job.options
+    job.progress.begin("checking")
+    any_width = job.purpose.any_width
+    job.needs = validate(graph, report, job.target, strict=options.validate, any_width=any_width)
+    if job.needs.version == DRAFT:
+        from .passes.normalize.signless import warn_of_unsigned_casts
+
+        warn_of_unsigned_casts(graph, report)
+    types = conform.all_types(graph) if options.rewrites else job.types
+    if not all(type.is_static for type in types):
+        from .passes.normalize.infer import warn_of_dynamic_sizes
+
+        warn_of_dynamic_sizes(graph, report, job.imported.input_names, job.input_shape_advice())
+    if job.purpose.lenient:
+        report.demote_errors()
+    if report.has_errors and not options.legalize:
+        from .passes.legalize import mendable_errors
+
+        mended = mendable_errors(graph, job.target, strict=options.validate)
+        report.suggest(mended, "--legalize rewrites it exactly into what this TOSA has")
+    report.stop_on_errors()
+    graph.version = job.target.version or max(job.needs.version, graph.version or RELEASE)
+
+
+class Stage(NamedTuple):
+    run: Callable[[Translation], None]
+    when: Callable[[Translation, Options], object] = lambda job, options: True
+
+
+# fmt: off
+STAGES = (
+    Stage(_upgrade, lambda job, o: not job.imported.is_current),
+    Stage(_conform),
+    # Before unsigned types go, since those decide the bounds.
+    Stage(_saturate, lambda job, o: job.imported.from_tflite),
+    Stage(_convert_types),
+    Stage(_resolve_sizes),
+    Stage(_clean_up),
+    Stage(_check_constants, lambda job, o: o.validate),
+
+    # The optional stages see one form of graph, and speak of tensors by the names that users know.
+    Stage(_finalize, lambda job, o: o.rewrites),
+    Stage(_cut, lambda job, o: o.cuts),
+    Stage(_check_types),  # after the cut, which may leave a type out
+    Stage(_finalize, lambda job, o: not o.rewrites and job.goes_on),
+    Stage(_keep_names, lambda job, o: o.rewrites),
+    Stage(_legalize, lambda job, o: o.legalize),  # first, since the others need valid TOSA
+    Stage(_check_before_rewriting, lambda job, o: o.optimize or o.integer_io or o.consumer),
+    Stage(_find_composites, lambda job, o: job.is_valid and (o.optimize or o.integer_io)),
+    Stage(_optimize, lambda job, o: job.is_valid and o.optimize),
+    Stage(_quantize, lambda job, o: job.is_valid and o.quantize),
+    Stage(_remove_float_io, lambda job, o: job.is_valid and o.integer_io),
+    Stage(_lower_composites, lambda job, o: job.is_valid),
+    Stage(_tell_savings, lambda job, o: job.is_valid and o.optimize and not o.quantize),
+    Stage(_fit, lambda job, o: job.is_valid and o.consumer),
+    Stage(_restore_names, lambda job, o: o.rewrites),
+
+    # What is checked here is what is written.
+    Stage(_ask_consumer, lambda job, o: job.is_valid and o.consumer),
+    Stage(_validate),
+)
+# fmt: on
+
+
+def run_stages(job: Translation) -> None:
+    """Reports every blocker that it finds, and then raises if there is one."""
+    for stage in STAGES:
+        if stage.when(job, job.options):
+            stage.run(job)
+            if os.environ.get(VERIFY_EACH) and not (job.report.has_errors or job.purpose.lenient):
+                from .ir.verifier import verify
+
+                verify(job.graph, faults := Report())
+                assert not faults.has_errors, f"after {stage.run.__name__}: {faults.diagnostics[0]}"

@@ -1,0 +1,38 @@
+"""`Preferences`: what the optimizer and the quantizer must know of a consumer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from ..ir.dtypes import I8, I16, I48, DType
+from ..ir.graph import Operator, Shape
+from ..ir.profiles import LEVELS
+from ..ir.uses import Uses
+
+_LEVEL = LEVELS["8K"]
+
+
+class Preferences(NamedTuple):
+    """The defaults are for a consumer that has no limits but TOSA's."""
+
+    # Past these, it is better off without one operator in place of two.
+    most_padding: int = _LEVEL["MAX_KERNEL"]
+    most_padded_stride: int = _LEVEL["MAX_STRIDE"]  # of integers
+    most_pooled: int = _LEVEL["MAX_KERNEL"]  # rows or columns of an average
+    argmax_on_last_axis: bool = False  # of integers
+
+    # The user with which an operator runs as one operation.
+    fused_user: Callable[[Operator, Uses], Operator | None] = lambda op, uses: None
+    # Whether an operator on constants is better kept than computed beforehand.
+    stays_unfolded: Callable[[Operator, Uses], bool] = lambda op, uses: False
+    # Whether integer operators are as fast in the one shape as in the other.
+    takes_as_long: Callable[[Shape, Shape], bool] = lambda old, new: True
+
+    # For the quantizer
+    matmul_dtype: DType = I16  # the widest of the operands
+    sum_bits: int = I48.bits  # for products of i16
+    addend_shift: Mapping[DType, int] = {I8: 20, I16: 14}  # of the operand with the larger scale
+    most_product_shift: int = 62  # of a `mul`
+    most_kernel_side: int = _LEVEL["MAX_KERNEL"]  # of a kernel of ones
+    most_channels: int = 0  # up to so many rows, it is faster to compute on them as channels

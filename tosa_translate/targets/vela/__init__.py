@@ -1,0 +1,1 @@
+"""What Vela and the Ethos-U NPUs take, get wrong and prefer."""
