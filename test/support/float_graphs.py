@@ -233,10 +233,7 @@ COMPOSED = {
     ),
     "log_softmax": ([ROWS], _log_softmax),
     "log_of_softmax": ([ROWS], lambda n, x: n.log(n.softmax(n.mul(x, 5), 2))),
-    "log_of_energy": (
-        [ROWS],
-        lambda n, x: n.log(n.add(n.reduce_sum(n.mul(x, x), 2), 1e-6)),
-    ),
+    "log_of_energy": ([ROWS], lambda n, x: n.log(n.add(n.reduce_sum(n.mul(x, x), 2), 1e-6))),
     "pool_then_relu": ([IMAGE], lambda n, x: n.relu(n.avg_pool2d(n.conv(x, 4), (2, 2)))),
     "pool_then_tanh": ([IMAGE], lambda n, x: n.tanh(n.avg_pool2d(n.mul(x, 3), (2, 2)))),
     "long_kernel": (
@@ -252,10 +249,7 @@ COMPOSED = {
         lambda n, x: n.select(n.greater(0, x), n.mul(x, np.linspace(-1, 2, 12)), x),
     ),
     "choice": ([ROWS, ROWS], lambda n, a, b: n.select(n.greater_equal(a, b), n.tanh(a), n.tanh(b))),
-    "varying_weights": (
-        [IMAGE, (2, 3, 3, 6)],
-        lambda n, x, w: n.conv2d(x, w, n.numbers(2)),
-    ),
+    "varying_weights": ([IMAGE, (2, 3, 3, 6)], lambda n, x, w: n.conv2d(x, w, n.numbers(2))),
     "counted_loop": ([SEQUENCE], _loop),
     "half_precision": ([ROWS], lambda n, x: n.cast(n.tanh(n.cast(x, "f16")), "f32")),
 }

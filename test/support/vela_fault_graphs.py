@@ -178,7 +178,7 @@ def borrowed_bias(b):
 
 
 @smallest
-def end_reshaped(b):
+def io_reshaped(b):
     return b.negate(b.reshape(b.input("i8", (2, 3)), (3, 2)))
 
 

@@ -13,9 +13,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 @needs.arm
 @needs.vela
 @pytest.mark.parametrize(
-    "page",
-    [p for p in PAGES if examples(p.read_text())],
-    ids=lambda p: p.name,
+    "page", [p for p in PAGES if examples(p.read_text())], ids=lambda p: p.name
 )
 def test_examples(page, tmp_path):
     run_examples(page.read_text(), tmp_path)

@@ -121,7 +121,7 @@ class TensorLookup:
         return users
 
     def _last(self, found: list[Tensor]) -> list[Tensor]:
-        """One operation of the exporter's may be several here. These are the ends of them."""
+        """One operation of the exporter's may be several here. These come last among them."""
         if len(found) == 1:
             return found
         computed = [tensor for tensor in found if not tensor.is_constant] or found

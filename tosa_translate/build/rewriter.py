@@ -15,8 +15,9 @@ from .op_builder import OpBuilder
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-Pattern = Callable[[Operator, "Rewriter"], None]
-"""Looks at one operator, and edits through the rewriter if it matches. It edits in no other way."""
+Pattern = Callable[[Operator, "Rewriter"], Tensor | None]
+"""Looks at one operator. If it matches, it gives the tensor that replaces the operator's result,
+as a lowering does, or it edits through the rewriter."""
 
 _MOST_POOLED_BYTES = 1024
 
@@ -215,7 +216,7 @@ class Rewriter(OpBuilder):
 
     # Running patterns
 
-    def apply(self, patterns: Mapping[str, Sequence[Callable[[Operator, Self], None]]]) -> bool:
+    def apply(self, patterns: Mapping[str, Sequence[Callable[[Operator, Self], Any]]]) -> bool:
         """Tries each kind's patterns in order, and again near every edit. Says if any matched.
 
         Patterns must make progress: two that undo each other would never end.
@@ -229,7 +230,8 @@ class Rewriter(OpBuilder):
                 if not self.is_live(op):
                     break
                 before, self._touched = self.edits, []
-                pattern(op, self.at(op))
+                if result := pattern(op, self.at(op)):
+                    self.replace(op, result)
                 changed = self.edits != before
                 self.sweep()  # also what a pattern made before it gave up, which is no edit
                 self.edits = self.edits if changed else before
@@ -267,3 +269,7 @@ class Rewriter(OpBuilder):
             for block in self._update_lists():
                 sort_operators(block)
         self._anchor, self._touched = None, []
+
+
+def only_where(condition: Callable[[Operator], object], pattern: Pattern) -> Pattern:
+    return lambda op, rewriter: pattern(op, rewriter) if condition(op) else None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ..formats.in_memory import plain
 from ..ir.attributes import BLOCK_SIZE
 from ..ir.dtypes import DTYPES, I16, I32, DType
 from ..ir.graph import Operator, Tensor, TensorType
@@ -78,7 +79,7 @@ def _attributes(kind: OpKind, arguments: Mapping[str, Any], with_scales: bool) -
         elif attribute.type == "DType" and arguments[attribute.name] is not None:
             attributes[attribute.name] = values.element_type(arguments[attribute.name])
         else:
-            attributes[attribute.name] = values.plain(arguments[attribute.name])
+            attributes[attribute.name] = plain(arguments[attribute.name])
     return attributes
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from ..formats.in_memory import export_graph
+from ..formats.in_memory import export_graph, plain
 from ..ir.dtypes import SHAPE, DType
 from ..ir.graph import Block, Graph, Operator, Tensor, TensorType, copy_graph
 from ..ops.context import merge, need
@@ -106,7 +106,7 @@ class Builder(Operators, DraftOperators):
             need(name not in self._graph.variables, f"there already is a variable '{brief(name)}'")
             if initial_value is not None:
                 tensor = values.constant(initial_value, dtype, as_bits=dtype is not None)
-                merge(tensor.shape, values.plain(shape), "the initial value must have the shape")
+                merge(tensor.shape, plain(shape), "the initial value must have the shape")
             elif dtype is None or shape is None:
                 raise Refusal("without an initial value it needs dtype and shape")
             else:

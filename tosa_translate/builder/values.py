@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from ..formats.in_memory import plain
 from ..formats.tosa.packer import LEAST_SHARED_BYTES
 from ..ir import elements, packing
 from ..ir.array_types import as_type, extremes, is_ml_dtype, storable
@@ -81,13 +82,6 @@ def checked(type: TensorType) -> TensorType:
             raise Refusal(f"each size must be from 1 to {limits.MAX_SIZE}; they are {spell(shape)}")
         need_whole_blocks(type)
     return type
-
-
-def plain(value: Any) -> Any:
-    """Without numpy's scalars, and with a tuple for any sequence."""
-    if isinstance(value, (np.ndarray, np.generic)):
-        value = value.tolist()
-    return tuple(map(plain, value)) if isinstance(value, (list, tuple, range)) else value
 
 
 def as_array(value: object) -> Array:

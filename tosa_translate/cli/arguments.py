@@ -114,7 +114,7 @@ def add_translation_flags(parser: Parser) -> None:
     add("--std", metavar="S,...", type=_numbers, help="goes with --mean")
     add("--min-snr", metavar="DB", type=float,
         help="--quantize fails if an output is below this (default: 10)")
-    flag("--integer-io", help="remove the float quantize and dequantize at the graph's ends")
+    flag("--integer-io", help="remove the float quantize and dequantize at inputs and outputs")
 
     add = parser.add_argument_group("cutting (--summary=operators lists the names)").add_argument
     for side in "inputs", "outputs":
@@ -151,7 +151,6 @@ def _add_common_flags(parser: Parser) -> None:
         help="describe the model; also --summary=json, --summary=operators")
     add("--diff", nargs=2, metavar=("A", "B"), help="compare two models; exit 1 if they differ")
     add("--version", action="store_true", help="show the versions, and exit")
-# fmt: on
 
 
 def _parser() -> Parser:
@@ -160,51 +159,33 @@ def _parser() -> Parser:
     _add_common_flags(parser)
     add_translation_flags(parser)
 
-    add = parser.add_argument_group(
-        "compatible with Arm's tosa-translate (the output is stdout by default)"
-    ).add_argument
+    title = "compatible with Arm's tosa-translate (the output is stdout by default)"
+    add = parser.add_argument_group(title).add_argument
     for name in TRANSLATIONS:
         add(f"--{name}", action=_Step, dest="translations", nargs=0)
 
-    add = parser.add_argument_group(
-        "compatible with mlir-opt and Arm's tosa-opt (-o is where the MLIR goes)"
-    ).add_argument
+    title = "compatible with mlir-opt and Arm's tosa-opt (-o is where the MLIR goes)"
+    add = parser.add_argument_group(title).add_argument
     for name, help in PASSES.items():
         add(f"--{name}", action=_Step, dest="passes", nargs="?", metavar="=OPTIONS", help=help)
-    add(
-        "--pass-pipeline",
-        action=_Step,
-        dest="passes",
-        metavar="PIPELINE",
-        help="ours and MLIR's passes",
-    )
+    add("--pass-pipeline", action=_Step, dest="passes", metavar="PIPELINE",
+        help="ours and MLIR's passes")
     add("--tosa-deserialize-filename", metavar="FILE")
     add("--emit-bytecode", action="store_true")
 
     add = parser.add_argument_group("compatible with both of Arm's tools").add_argument
     add("--tosa-flatbuffer-filename", metavar="FILE", help="where the .tosa file goes")
     add("--mlir-print-op-generic", action="store_true")
-    add(
-        "--split-input-file",
-        nargs="?",
-        metavar="=MARKER",
-        help="handle each part between // ----- alone",
-    )
+    add("--split-input-file", nargs="?", metavar="=MARKER",
+        help="handle each part between // ----- alone")
     add("--output-split-marker", metavar="TEXT")
-    add(
-        "--verify-diagnostics",
-        nargs="?",
-        choices=["all", "only-expected"],
-        help="check expected-error comments",
-    )
+    add("--verify-diagnostics", nargs="?", choices=["all", "only-expected"],
+        help="check expected-error comments")
     add("--verify-each", action="store_true", help="accepted; the input is always checked")
-    add(
-        "--tosa-flatbuffer-schema",
-        "--tosa-deserialize-schema",
-        metavar="FILE",
-        help="accepted, never needed",
-    )
+    add("--tosa-flatbuffer-schema", "--tosa-deserialize-schema", metavar="FILE",
+        help="accepted, never needed")
     return parser
+# fmt: on
 
 
 _BARE_VALUES = {"summary": "text", "verify-diagnostics": "all", "split-input-file": "// -----"}

@@ -55,7 +55,7 @@ def _stop(number: int, frame: FrameType | None) -> NoReturn:
     raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
 
 
-def as_process(main: Callable[[Sequence[str]], int]) -> NoReturn:
+def as_process(main: Callable[[Sequence[str]], int], error_status: int = 1) -> NoReturn:
     """A job makes millions of objects and no garbage, so neither collection nor tear-down pays."""
     gc.disable()
     _stand_in_for_closed_streams()
@@ -72,7 +72,7 @@ def as_process(main: Callable[[Sequence[str]], int]) -> NoReturn:
     except (MemoryError, OSError) as error:
         reason = error.strerror if isinstance(error, OSError) else "out of memory"
         print(f"{os.path.basename(sys.argv[0])}: error: {reason}", file=sys.stderr)
-        status = 1
+        status = error_status
     with contextlib.suppress(OSError):
         sys.stderr.flush()
     os._exit(status)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -14,15 +13,8 @@ def main(argv: Sequence[str]) -> int:
     args = parse(argv)
     from .run_jobs import run_job
 
-    try:
-        return run_job(args)
-    except BrokenPipeError:
-        raise
-    except (MemoryError, OSError) as error:  # status 1 would say that the numbers differ
-        reason = error.strerror if isinstance(error, OSError) else "out of memory"
-        print(f"tosa-run: error: {reason}", file=sys.stderr)
-        return ERROR
+    return run_job(args)
 
 
 def run() -> NoReturn:
-    as_process(main)
+    as_process(main, error_status=ERROR)  # 1 would say that the numbers differ

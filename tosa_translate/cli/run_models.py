@@ -6,18 +6,20 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from .. import interpreter, pipeline
 from ..compare.difference import Tolerance
 from ..formats.ports import Port
 from ..formats.scales import read_scales
+from ..ir.graph import Graph
 from ..ir.profiles import MOST_AXES
 from ..options import Options
 from ..passes.normalize.conform import all_types
 from ..passes.validate import validate
 from ..pipeline import Model
-from ..runtime.opening import interpreted_session, is_compiled
+from ..runtime.opening import open_session
 from ..runtime.session import Session
 from ..support.diagnostics import Diagnostic, Place, Report, TranslationError, failure
 from ..support.progress import Progress
@@ -49,7 +51,7 @@ class Models:
 
     def described(self, path: str) -> Session:
         """For the reference model, a graph past the level is unpredictable, but for its rank."""
-        model = self._load(Source.open(path), self.options)
+        model = self._load(source := Source.open(path), self.options)
         report = Report()
         report.origins = model.graph.origins
         level = "none" if self.args.tosa_level == "NONE" else "8K"
@@ -58,7 +60,7 @@ class Models:
             ranks = (len(type.shape or ()) for type in all_types(model.graph))
             self._is_past_level = report.has_errors and max(ranks) <= MOST_AXES
             report.stop_on_errors()
-        return interpreted_session(model, None, self.args.max_iterations)
+        return open_session(source, self.options, lambda *_: model, self.args.max_iterations)
 
     def is_unpredictable(self, error: TranslationError) -> bool:
         return self._is_past_level or interpreter.is_unpredictable(error)
@@ -87,12 +89,8 @@ class Models:
             self.diagnostics.append(Diagnostic("warning", message, "tosa-run", help=help))
 
     def _session(self, source: Source, options: Options, *, any_width: bool = False) -> Session:
-        if is_compiled(source):
-            from ..runtime.simulated import compiled_session
-
-            return compiled_session(source, options, self.args.max_iterations)
-        model = self._load(source, options, any_width=any_width)
-        return interpreted_session(model, None, self.args.max_iterations)
+        load = partial(self._load, any_width=any_width)
+        return open_session(source, options, load, self.args.max_iterations)
 
     def _open(self, path: str) -> Source:
         if path != "-":
@@ -101,7 +99,7 @@ class Models:
             raise failure(Place("<stdin>"), "it is a terminal", "name the model's file")
         return Source.read("<stdin>", sys.stdin.buffer)
 
-    def _load(self, source: Source, options: Options, *, any_width: bool = False) -> Model:
+    def _load(self, source: Source | Graph, options: Options, *, any_width: bool = False) -> Model:
         """With `any_width`, a model that is valid but for its f64 and i64 is computed in those."""
         rewrites = options.optimize or options.quantize or options.consumer or options.fast_math
         any_width = any_width and not rewrites

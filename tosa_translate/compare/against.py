@@ -54,8 +54,8 @@ class Comparison:
         self._same_source = same_source
         self._sample_count = 1
         self.pairs: dict[Tensor, Pair] = {}
-        ends = zip(model.outputs, tolerance.for_outputs(model.graph, model.outputs), strict=True)
-        self.outputs = [Pair(port.tensor, port.tensor, _AS_IT_IS, each) for port, each in ends]
+        pairs = zip(model.outputs, tolerance.for_outputs(model.graph, model.outputs), strict=True)
+        self.outputs = [Pair(port.tensor, port.tensor, _AS_IT_IS, each) for port, each in pairs]
         self._seen: set[Tensor] = set()
         self._batch: list[_Sample] = []
         self._spools = contextlib.ExitStack()

@@ -42,14 +42,14 @@ def divergences(comparison: Comparison) -> tuple[list[Pair], list[Divergence]]:
 def _credible_pairs(comparison: Comparison) -> dict[Tensor, Pair]:
     """A rewrite's own tensor that differs, while all after it agrees, was paired by mistake."""
     names = {tensor.name for tensor in comparison.original.producer}
-    ends = {*comparison.derived.graph.inputs, *comparison.derived.graph.outputs}
+    ports = {*comparison.derived.graph.inputs, *comparison.derived.graph.outputs}
     pairs, spreads = dict(comparison.pairs), set[Tensor]()
     for tensor in reversed(_in_order(comparison.derived)):
         goes_on = not spreads.isdisjoint(comparison.derived.children(tensor))
         if (pair := pairs.get(tensor)) is None:
             spreads.update([tensor] * goes_on)
         elif not pair.difference.matches:
-            if goes_on or tensor.name in names or tensor in ends:
+            if goes_on or tensor.name in names or tensor in ports:
                 spreads.add(tensor)
             else:
                 del pairs[tensor]
@@ -66,10 +66,7 @@ def _passes_input_on(comparison: Comparison, tensor: Tensor) -> bool:
 
 def _in_order(trace: Trace) -> list[Tensor]:
     """Each tensor after those that it is computed from, and so a region before its results."""
-    order, pending = (
-        list(trace.graph.inputs),
-        [(op, False) for op in trace.graph.operators[::-1]],
-    )
+    order, pending = (list(trace.graph.inputs), [(op, False) for op in trace.graph.operators[::-1]])
     while pending:
         op, is_entered = pending.pop()
         if is_entered or not op.regions:

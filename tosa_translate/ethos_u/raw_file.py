@@ -40,8 +40,14 @@ def read_raw(source: Source) -> CompiledModel:
             FAST_SCRATCH: int(_array(archive, "scratch_fast_shape").prod()),
         }
         payload, constants = (_array(archive, name) for name in ("cmd_data", "weight_data"))
-        ends = _placements(archive, "input"), _placements(archive, "output"), _variables(archive)
-        return CompiledModel(source.name, payload.tobytes(), constants.tobytes(), sizes, *ends)
+        placements = (
+            _placements(archive, "input"),
+            _placements(archive, "output"),
+            _variables(archive),
+        )
+        return CompiledModel(
+            source.name, payload.tobytes(), constants.tobytes(), sizes, *placements
+        )
 
 
 def _array(archive: zipfile.ZipFile, name: str) -> Array:

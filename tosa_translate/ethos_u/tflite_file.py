@@ -138,8 +138,10 @@ class _Reader:
         outputs = [placed(index, regions[index in results]) for index in self.graph.numbers(2, "i")]
         variables = [placed(i, SCRATCH) for i in operands[4:] if self._tensor(i).number(5, "B")]
         sizes = {SCRATCH: self._type(scratch).size, FAST_SCRATCH: self._type(fast).size}
-        ends = inputs, outputs, variables
-        return CompiledModel(self.source.name, payload, self._content(constants), sizes, *ends)
+        placements = inputs, outputs, variables
+        return CompiledModel(
+            self.source.name, payload, self._content(constants), sizes, *placements
+        )
 
     def _npu_operator(self) -> _Table:
         codes, operators = self.root.tables(1), self.graph.tables(3)

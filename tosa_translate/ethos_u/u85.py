@@ -37,11 +37,7 @@ _TRANSPOSES = {0: (0, 1, 2), 1: (1, 0, 2), 2: (0, 2, 1), 3: (1, 2, 0), 6: (2, 0,
 _BILINEAR, _NEAREST = 0, 2
 
 _MUL, _LRELU, _SHR, _SHL, _LSR, _DIV = 0, 5, 8, 9, 10, 11
-_UNARY: dict[int, Callable[[Array], Array]] = {
-    6: np.abs,
-    7: datapath.leading_zeros,
-    36: np.invert,
-}
+_UNARY: dict[int, Callable[[Array], Array]] = {6: np.abs, 7: datapath.leading_zeros, 36: np.invert}
 _BINARY: dict[int, Callable[[Array, Array], Array]] = {
     1: np.add,
     2: np.subtract,

@@ -94,7 +94,7 @@ def _described(op: Operator) -> str:
     return f"the operator of '{brief(op.outputs[0].name)}'" if op.outputs else "an operator"
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """numpy's scalars and arrays as Python's, and a list as a tuple."""
     if getattr(getattr(value, "dtype", None), "kind", "") == "V" and hasattr(value, "astype"):
         value = value.astype(float)  # a float of ml_dtypes
@@ -112,7 +112,7 @@ def _normalize_operator(op: Operator, shared: dict[Hashable, Attributes]) -> Non
     if not isinstance(op.attributes, Mapping):
         raise Refusal(f"its attributes must be a mapping, not {brief(op.attributes)}")
     if op.attributes:
-        attributes = {key: _plain(value) for key, value in op.attributes.items()}
+        attributes = {key: plain(value) for key, value in op.attributes.items()}
         for key in [a.name for a in op.kind.attributes if a.type == "DType"]:
             if isinstance(attributes.get(key), str):
                 attributes[key] = DTYPES.get(attributes[key], attributes[key])
@@ -124,7 +124,7 @@ def _normal_type(type: Any) -> TensorType:
     dtype, shape = type
     if not isinstance(dtype, str) or dtype not in DTYPES:
         raise Refusal(f"there is no type '{brief(dtype)}'", "use a name such as 'f32' or 'i8'")
-    sizes = _plain(shape)
+    sizes = plain(shape)
     if sizes is not None and not (
         isinstance(sizes, tuple) and all(isinstance(size, int) and size >= -1 for size in sizes)
     ):

@@ -13,9 +13,7 @@ class ImportResult(NamedTuple):
     input_names: Sequence[Sequence[str]]  # all that each is known by, the best first
     output_names: Sequence[Sequence[str]]
     is_mlir: bool = True  # else it has names and locations that scripts rely on, and keeps them
-    is_current: bool = (
-        False  # it claims to be TOSA 1.0 or later as it stands, so nothing is upgraded
-    )
+    is_current: bool = False  # it claims to be TOSA 1.0 or later, so nothing is upgraded
     asked_version: str | None = None
     target_env: str | None = None  # the module's attribute, as text
     old_shape_arithmetic: bool = False

@@ -104,12 +104,8 @@ class OpKind(str):
         traits: str = "",
     ) -> "OpKind":
         self = super().__new__(cls, name)
-        self.opcode, self.shape_function, self.needs, self.since = (
-            opcode,
-            shape_function,
-            needs,
-            since,
-        )
+        self.opcode, self.shape_function = opcode, shape_function
+        self.needs, self.since = needs, since
         self.attributes, self.regions = tuple(attributes), tuple(regions)
         self.table = (table or "".join(map(str.capitalize, name.split("_")))) + "Attribute"
         self.traits = Traits(**dict.fromkeys(traits.split(), True))

@@ -9,7 +9,7 @@ import itertools
 import math
 
 from ..build.pattern_table import pattern_table
-from ..build.rewriter import Pattern, Rewriter
+from ..build.rewriter import Pattern, Rewriter, only_where
 from ..ir.graph import Operator, Tensor, numbers
 from ..ir.profiles import MOST_AXES
 from ..ops.shape_functions import around_axis
@@ -87,14 +87,10 @@ def merge_like_axes(op: Operator, rewriter: Rewriter) -> None:
         rewriter.replace_reshaped(op, rewriter.copy(op, *inputs))
 
 
-def _if_too_high(pattern: Pattern) -> Pattern:
-    def guarded(op: Operator, rewriter: Rewriter) -> None:
-        tensors = op.inputs + op.outputs
-        is_plain = all(t.type.is_static and t.dtype.category != "scaled" for t in tensors)
-        if is_plain and len(op.inputs[0].sizes) > MOST_AXES:
-            pattern(op, rewriter)
-
-    return guarded
+def _is_too_high(op: Operator) -> bool:
+    tensors = op.inputs + op.outputs
+    is_plain = all(t.type.is_static and t.dtype.category != "scaled" for t in tensors)
+    return is_plain and len(op.inputs[0].sizes) > MOST_AXES
 
 
 _ROWS: list[tuple[Pattern, list[str]]] = [
@@ -105,4 +101,4 @@ _ROWS: list[tuple[Pattern, list[str]]] = [
     (merge_like_axes, kinds_with("elementwise")),
 ]
 
-PATTERNS = pattern_table((_if_too_high(pattern), kinds) for pattern, kinds in _ROWS)
+PATTERNS = pattern_table((only_where(_is_too_high, pattern), kinds) for pattern, kinds in _ROWS)

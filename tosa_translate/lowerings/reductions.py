@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Sequence
 
 from ..build.op_builder import OpBuilder
-from ..ir.graph import Tensor
+from ..ir.graph import Operator, Tensor
 from ..ops.context import static_shape
 from ..ops.shape_functions import replaced
 
@@ -40,6 +40,10 @@ def reduce_by_halves(b: OpBuilder, kind: str, x: Tensor, axis: int) -> Tensor:
     for factor in left_over:
         x = b.mul(x, factor)
     return x
+
+
+def reduce_in_pairs(op: Operator, b: OpBuilder) -> Tensor:
+    return reduce_by_halves(b, op.kind, op.inputs[0], op.attributes["axis"])
 
 
 def reduce_as_columns(b: OpBuilder, kind: str, x: Tensor) -> Tensor:

@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..ir.attributes import (
-    SYMBOL,
-    Attribute,
-)
+from ..ir.attributes import SYMBOL, Attribute
 from ..ir.dtypes import BOOL
 from ..ir.graph import DYNAMIC, Shape, Tensor
 from ..ir.opkind import OpKind as Op

@@ -2,20 +2,12 @@
 
 from __future__ import annotations
 
-from ..ir.attributes import (
-    BLOCK_SIZE,
-    Attribute,
-    flag,
-)
+from ..ir.attributes import BLOCK_SIZE, Attribute, flag
 from ..ir.dtypes import DRAFT, I8, I16, I32, I48
 from ..ir.graph import DYNAMIC, Shape
 from ..ir.opkind import OpKind as Op
 from .context import OpContext, need
-from .shape_functions import (
-    block_size,
-    check_scales,
-    scales_shape,
-)
+from .shape_functions import block_size, check_scales, scales_shape
 
 
 def cast(context: OpContext) -> Shape | None:

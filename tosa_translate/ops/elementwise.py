@@ -2,20 +2,13 @@
 
 from __future__ import annotations
 
-from ..ir.attributes import (
-    NAN_MODE,
-    Attribute,
-    flag,
-)
+from ..ir.attributes import NAN_MODE, Attribute, flag
 from ..ir.dtypes import I8, I16
 from ..ir.graph import DYNAMIC, Shape
 from ..ir.opkind import OpKind as Op
 from ..ir.type_rows import NUMBERS
 from .context import OpContext, need, spell
-from .shape_functions import (
-    broadcast_shapes,
-    same,
-)
+from .shape_functions import broadcast_shapes, same
 
 TABLE_LENGTH = {I8: 256, I16: 513}
 

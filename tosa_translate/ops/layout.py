@@ -4,25 +4,14 @@ from __future__ import annotations
 
 import math
 
-from ..ir.attributes import (
-    AXIS,
-    BLOCK_SIZE,
-    Attribute,
-)
+from ..ir.attributes import AXIS, BLOCK_SIZE, Attribute
 from ..ir.dtypes import BLOCK_LENGTH, DRAFT
 from ..ir.graph import DYNAMIC, Operator, Shape
 from ..ir.opkind import OpKind as Op
 from ..ir.type_rows import MOVABLE
 from ..support.limits import MAX_RANK
 from .context import OpContext, broken, merge, need, spell
-from .shape_functions import (
-    axis_of,
-    block_size,
-    check_scales,
-    replaced,
-    same,
-    scales_shape,
-)
+from .shape_functions import axis_of, block_size, check_scales, replaced, same, scales_shape
 
 
 def _length(context: OpContext, index: int) -> int:

@@ -2,20 +2,12 @@
 
 from __future__ import annotations
 
-from ..ir.attributes import (
-    BLOCK_SIZE,
-    LOCAL_BOUND,
-    flag,
-)
+from ..ir.attributes import BLOCK_SIZE, LOCAL_BOUND, flag
 from ..ir.dtypes import DRAFT
 from ..ir.graph import DYNAMIC, Shape
 from ..ir.opkind import OpKind as Op
 from .context import OpContext, need, spell
-from .shape_functions import (
-    block_size,
-    broadcast_shapes,
-    check_scales,
-)
+from .shape_functions import block_size, broadcast_shapes, check_scales
 
 
 def _product(context: OpContext, a: Shape | None, b: Shape | None) -> Shape | None:

@@ -2,19 +2,13 @@
 
 from __future__ import annotations
 
-from ..ir.attributes import (
-    AXIS,
-    NAN_MODE,
-)
+from ..ir.attributes import AXIS, NAN_MODE
 from ..ir.dtypes import DRAFT
 from ..ir.graph import Shape
 from ..ir.opkind import OpKind as Op
 from ..ir.type_rows import NUMBERS
 from .context import OpContext
-from .shape_functions import (
-    axis_of,
-    replaced,
-)
+from .shape_functions import axis_of, replaced
 
 
 def reduce(context: OpContext) -> Shape | None:

@@ -5,20 +5,14 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 
-from ..ir.attributes import (
-    AXIS,
-    Attribute,
-    flag,
-)
+from ..ir.attributes import AXIS, Attribute, flag
 from ..ir.dtypes import DRAFT
 from ..ir.graph import DYNAMIC, Shape
 from ..ir.opkind import OpKind as Op
 from ..ir.opkind import ShapeFunction
 from ..ir.type_rows import MOVABLE
 from .context import OpContext, need, spell, unpredictable
-from .shape_functions import (
-    axis_of,
-)
+from .shape_functions import axis_of
 
 
 def dim(context: OpContext) -> None:

@@ -5,9 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from ..ir.attributes import (
-    ENUMERATIONS,
-)
+from ..ir.attributes import ENUMERATIONS
 from ..ir.graph import DYNAMIC, Shape
 from .context import OpContext, broken, merge, need, spell
 

@@ -5,23 +5,12 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from ..ir.attributes import (
-    ACC_TYPE,
-    BLOCK_SIZE,
-    LOCAL_BOUND,
-    MODE,
-    NAN_MODE,
-    Attribute,
-    window,
-)
+from ..ir.attributes import ACC_TYPE, BLOCK_SIZE, LOCAL_BOUND, MODE, NAN_MODE, Attribute, window
 from ..ir.dtypes import DRAFT
 from ..ir.graph import DYNAMIC, Operator, Shape
 from ..ir.opkind import OpKind as Op
 from .context import OpContext, need
-from .shape_functions import (
-    block_size,
-    check_scales,
-)
+from .shape_functions import block_size, check_scales
 
 MAX_RESIZE_SIZE = 16384
 

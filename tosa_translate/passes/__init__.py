@@ -1,1 +1,1 @@
-"""The passes. Each changes a graph in place, and `prepare` lists them in their order."""
+"""The passes. Each changes a graph in place, and stages.py lists them in their order."""

@@ -2,26 +2,30 @@
 
 from __future__ import annotations
 
-from typing import TypeGuard
+from collections.abc import Callable
 
 from ..interpreter import CustomFunctions, Interpreter
 from ..ir.graph import Graph
+from ..options import Options
 from ..pipeline import Model
 from ..support.source import Source
 from .session import Session
 
 
-def is_compiled(source: Source | Graph) -> TypeGuard[Source]:
-    """Whether it is a .tflite or an .npz file. Text has no NUL."""
-    head = source.content[:8] if isinstance(source, Source) else b""
-    return head.startswith(b"PK\3\4") or (head[4:] == b"TFL3" and 0 in head)
-
-
-def interpreted_session(
-    model: Model, custom: CustomFunctions | None, max_iterations: int | None
+def open_session(
+    source: Source | Graph,
+    options: Options,
+    load: Callable[[Source | Graph, Options], Model],
+    max_iterations: int | None,
+    custom: CustomFunctions | None = None,
 ) -> Session:
+    head = source.content[:8] if isinstance(source, Source) else b""
+    is_compiled = head.startswith(b"PK\3\4") or (head[4:] == b"TFL3" and 0 in head)  # no text
+    if is_compiled and isinstance(source, Source):
+        from .simulated import compiled_session
+
+        return compiled_session(source, options, max_iterations)
+    model = load(source, options)
     interpreter = Interpreter(model.graph, custom=custom, max_iterations=max_iterations)
     names = model.imported.input_names, model.imported.output_names
-    session = Session(model.graph, interpreter, *names)
-    session.head = model.head
-    return session
+    return Session(model.graph, interpreter, *names, head=model.head)

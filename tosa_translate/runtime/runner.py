@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from ..ir.packing import Array
 from ..options import Options
 from ..support.diagnostics import Place, Report, failure
 from ..support.progress import Progress
-from .opening import interpreted_session, is_compiled
+from .opening import open_session
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -47,13 +48,8 @@ class Runner:
         report = Report()
         source, chosen = api.open_model(model), Options(**options)
         normalization, chosen = Normalization.of(chosen.mean, chosen.std), chosen.for_running()
-        if is_compiled(source):
-            from .simulated import compiled_session
-
-            self._session = compiled_session(source, chosen, max_iterations)
-        else:
-            loaded = pipeline.load(source, chosen, report, Progress())
-            self._session = interpreted_session(loaded, custom, max_iterations)
+        load = partial(pipeline.load, report=report, progress=Progress())
+        self._session = open_session(source, chosen, load, max_iterations, custom)
         if scales is not None:
             self._session.use_scales(read_scales(os.fspath(scales), self._session.graph))
         session = self._session

@@ -33,13 +33,14 @@ class Session:
         engine: Engine,
         input_names: Sequence[Sequence[str]] = (),
         output_names: Sequence[Sequence[str]] = (),
+        head: ImportResult | None = None,
     ) -> None:
         self.graph, self.engine = graph, engine
         self.input_names, self.output_names = input_names, output_names
         self.inputs = input_ports(graph, input_names)
         self.outputs = ports_of(graph.outputs, "out", output_names)
-        self.scales: dict[Tensor, Quantization] = {}  # of the ends that take and give floats
-        self.head: ImportResult | None = None  # from the whole model's inputs to those of a cut
+        self.scales: dict[Tensor, Quantization] = {}  # of the ports that take and give floats
+        self.head = head  # from the whole model's inputs to those of a cut
         self._carry(graph.state)
 
     def reset(self) -> None:

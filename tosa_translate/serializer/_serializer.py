@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import io
-from collections.abc import Iterable, Sequence
-from typing import Any, BinaryIO
+from collections.abc import Callable, Sequence
+from typing import Any, BinaryIO, Concatenate, ParamSpec, TypeVar
 
 from ..formats.description import description
 from ..formats.tosa.binary_writer import pack
@@ -15,16 +16,28 @@ from ..ir.dtypes import DRAFT
 from ..ir.graph import DYNAMIC
 from ..support.output import replacing
 from ..support.progress import Progress
-from ._attributes import AttributeHolder
-from ._blocks import Names, TosaOpLocation, TosaSerializerOperator
 from ._enums import ConstMode, TosaError, name_of
 from ._layout import named_blocks, region_tables
 from ._regions import ENTRY, Path, TosaSerializerRegion
-from ._tensors import TosaSerializerShape, TosaSerializerTensor, pack_values, scaled_overload
+from ._tensors import pack_values
 from ._values import array_files
 
 _MAJOR, _MINOR, _PATCH, _IS_DRAFT = VERSION_NUMBERS[DRAFT]
 _EXPERIMENTAL = -1000  # what Arm's library adds to its year
+
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+
+def _in_current_region(
+    method: Callable[Concatenate[TosaSerializerRegion, _P], _R],
+) -> Callable[Concatenate[SerializerBase, _P], _R]:
+    @functools.wraps(method)
+    def forward(self: SerializerBase, /, *arguments: _P.args, **keywords: _P.kwargs) -> _R:
+        return method(self.currRegion, *arguments, **keywords)
+
+    return forward
 
 
 class SerializerBase:
@@ -48,65 +61,14 @@ class SerializerBase:
         self.regions.append(region)
         self.currRegion = region
 
-    def addBasicBlock(self, name: str) -> None:
-        self.currRegion.addBasicBlock(name)
-
-    @scaled_overload(2, scale_vals=4)
-    def addPlaceholder(
-        self,
-        shape: Iterable[int],
-        dtype: int,
-        vals: Any = None,
-        name: str | None = "",
-        *,
-        scale_vals: Any = None,
-    ) -> Any:
-        """An input of the block. `vals` go to NAME.npy."""
-        return self.currRegion.addPlaceholder(shape, dtype, vals, name=name, scale_vals=scale_vals)
-
-    @scaled_overload(2, scale_vals=4)
-    def addConst(
-        self,
-        shape: Iterable[int],
-        dtype: int,
-        vals: Any = None,
-        name: str | None = "",
-        *,
-        scale_vals: Any = None,
-    ) -> Any:
-        """A constant and its operator. `constMode` says where the values go."""
-        return self.currRegion.addConst(shape, dtype, vals, name=name, scale_vals=scale_vals)
-
-    def addIntermediate(
-        self,
-        shape: Iterable[int],
-        dtype: int,
-        is_unranked: bool = False,
-        is_variable: bool = False,
-        variable_name: str = "",
-    ) -> TosaSerializerTensor:
-        region = self.currRegion
-        return region.addIntermediate(shape, dtype, is_unranked, is_variable, variable_name)
-
-    def addOutput(self, shape: Iterable[int], dtype: int, name: str = "") -> TosaSerializerTensor:
-        return self.currRegion.addOutput(shape, dtype, name)
-
-    def addInputTensor(self, tensor: TosaSerializerTensor) -> None:
-        self.currRegion.addInputTensor(tensor)
-
-    def addOutputTensor(self, tensor: TosaSerializerTensor) -> None:
-        self.currRegion.addOutputTensor(tensor)
-
-    def addOperator(
-        self,
-        op: int,
-        inputs: Names,
-        outputs: Names,
-        attributes: AttributeHolder | None = None,
-        location: TosaOpLocation | str | None = None,
-    ) -> TosaSerializerOperator:
-        """The names need not exist yet."""
-        return self.currRegion.addOperator(op, inputs, outputs, attributes, location)
+    addBasicBlock = _in_current_region(TosaSerializerRegion.addBasicBlock)
+    addPlaceholder = _in_current_region(TosaSerializerRegion.addPlaceholder)
+    addConst = _in_current_region(TosaSerializerRegion.addConst)
+    addIntermediate = _in_current_region(TosaSerializerRegion.addIntermediate)
+    addOutput = _in_current_region(TosaSerializerRegion.addOutput)
+    addInputTensor = _in_current_region(TosaSerializerRegion.addInputTensor)
+    addOutputTensor = _in_current_region(TosaSerializerRegion.addOutputTensor)
+    addOperator = _in_current_region(TosaSerializerRegion.addOperator)
 
     @classmethod
     def convertDataToUint8Vec(cls, dtype: int, data: Any) -> list[int]:
@@ -146,10 +108,7 @@ class TosaSerializer(SerializerBase):
         self._experimental = False
         self._failure: str | None = None
 
-    def addIntermediateShape(
-        self, rank: int, data: Any = None, placeholderFilename: str | None = None
-    ) -> TosaSerializerShape:
-        return self.currRegion.addIntermediateShape(rank, data, placeholderFilename)
+    addIntermediateShape = _in_current_region(TosaSerializerRegion.addIntermediateShape)
 
     def setExperimentalDevVersion(self) -> None:
         """Marks the file as Arm's library does: its `software_version` is 1000 years early."""

@@ -47,11 +47,6 @@ def _no_f16_from_bf16(op: Operator, uses: Uses) -> Refusal | None:
     return None
 
 
-def _convolve_in_f32(op: Operator, rewriter: Rewriter) -> None:
-    if result := compute_in_f32(op, rewriter):
-        rewriter.replace(op, result)
-
-
 def _concat_in_groups(op: Operator, rewriter: Rewriter) -> None:
     rewriter.replace(op, rewriter.concat(op.inputs, op.attributes["axis"]))
 
@@ -63,7 +58,7 @@ def _drop_assertion(op: Operator, rewriter: Rewriter) -> None:
 
 def _rewrites() -> Rewrites:
     needed: list[tuple[Pattern, Sequence[str]]] = [
-        (_convolve_in_f32, CONVOLUTIONS),
+        (compute_in_f32, CONVOLUTIONS),
         (_concat_in_groups, ["concat"]),
         (_drop_assertion, ["assert_equal_shape"]),
     ]

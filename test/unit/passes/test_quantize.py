@@ -327,8 +327,7 @@ def test_samples_of_the_wrong_shape():
 
 
 @pytest.mark.parametrize(
-    ("rows", "said"),
-    [([0], "1 sample: too few"), ([0, 1, 2], "3 samples: too few")],
+    ("rows", "said"), [([0], "1 sample: too few"), ([0, 1, 2], "3 samples: too few")]
 )
 def test_too_few_samples(rows, said):
     graph = float_graph(EXACT["conv2d"])

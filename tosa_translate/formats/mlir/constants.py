@@ -9,15 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ...ir import elements
-from ...ir.dtypes import (
-    BLOCK_LENGTH,
-    BOOL,
-    INDEX,
-    SCALE,
-    SHAPE,
-    SIGNED_OF,
-    DType,
-)
+from ...ir.dtypes import BLOCK_LENGTH, BOOL, INDEX, SCALE, SHAPE, SIGNED_OF, DType
 from ...ir.graph import DYNAMIC, Shape, Tensor, TensorType
 from ...support.data import CHUNK, Buffer, Data
 from ...support.diagnostics import Refusal, brief

@@ -10,17 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 from ...ir import elements
-from ...ir.dtypes import (
-    BOOL,
-    F32,
-    F64,
-    I8,
-    I16,
-    I32,
-    I64,
-    INDEX,
-    DType,
-)
+from ...ir.dtypes import BOOL, F32, F64, I8, I16, I32, I64, INDEX, DType
 from ...ir.graph import Shape, TensorType
 from ...support.data import Data
 from ...support.diagnostics import Refusal, brief

@@ -70,8 +70,8 @@ class Walker:
         main, signature = self.graph.main, self.entry.signature
         main.inputs = [Tensor(type) for type in signature.inputs]
         nesting.run(self._function(self.entry, main, main.inputs, main.outputs))
-        ends = zip(main.inputs + main.outputs, signature.quantizations, strict=True)
-        self.graph.quantization = {tensor: known for tensor, known in ends if known}
+        pairs = zip(main.inputs + main.outputs, signature.quantizations, strict=True)
+        self.graph.quantization = {tensor: known for tensor, known in pairs if known}
         origins = self.generic.origins
         origins.function = range(main.origin, self._last_origin + 1)
         origins.argument_names = [name for name, _ in self.generic.arguments[main.origin, 0]]

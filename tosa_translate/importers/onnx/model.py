@@ -87,9 +87,9 @@ def keep_part(graph: Any, request: Request) -> None:
             graph.input.extend(infos[name] for name in node.output if name in infos)
             del graph.node[index]
     used = {name for node in graph.node for name in node.input}
-    ends = [name for node in graph.node for name in node.output if name not in used]
+    last = [name for node in graph.node for name in node.output if name not in used]
     del graph.output[:]
-    graph.output.extend(infos[name] for name in ends if name in infos)
+    graph.output.extend(infos[name] for name in last if name in infos)
 
 
 def _upgraded(model: Any) -> Any:

@@ -16,7 +16,7 @@ from ...analysis.constant_values import splat_value
 from ...analysis.elementwise_functions import ScalarFunction
 from ...analysis.sums import Sum, sum_behind
 from ...build.pattern_table import pattern_table
-from ...build.rewriter import Pattern, Rewriter
+from ...build.rewriter import Pattern, Rewriter, only_where
 from ...ir.dtypes import FLOATS
 from ...ir.graph import Operator, Tensor, either_order, with_constant
 from ...lowerings.reductions import mean
@@ -227,8 +227,8 @@ def _signed_term(tensor: Tensor, rewriter: Rewriter) -> tuple[Tensor, int, Tenso
     return tensor, 1, None
 
 
-def _of_floats(pattern: Pattern) -> Pattern:
-    return lambda op, rewriter: pattern(op, rewriter) if op.outputs[0].dtype in FLOATS else None
+def _gives_floats(op: Operator) -> bool:
+    return op.outputs[0].dtype in FLOATS
 
 
 _ROWS: list[tuple[Pattern, list[str]]] = [
@@ -240,4 +240,4 @@ _ROWS: list[tuple[Pattern, list[str]]] = [
     (center_before_scaling, ["add", "sub"]),
 ]
 
-PATTERNS = pattern_table((_of_floats(pattern), kinds) for pattern, kinds in _ROWS)
+PATTERNS = pattern_table((only_where(_gives_floats, pattern), kinds) for pattern, kinds in _ROWS)

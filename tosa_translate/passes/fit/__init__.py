@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from ...build.pattern_table import pattern_table
-from ...build.rewriter import Pattern, Rewriter
-from ...ir.graph import Graph, Operator
+from ...build.rewriter import Pattern, Rewriter, only_where
+from ...ir.graph import Graph
 from ...lowerings import high_ranks
 from ...lowerings.computed_operands import fold_parameters
 from ...lowerings.control_flow import remove_control_flow
@@ -64,12 +64,12 @@ def _mend(consumer: Consumer, rewrites: Rewrites, rewriter: Rewriter) -> None:
         rows: _Rows = []
         for fault in faults:
             is_in, patterns = fault.finder(uses), rewrites.avoiding.get(fault.name, ())
-            rows += [(_where(is_in, pattern), fault.kinds.split()) for pattern in patterns]
+            rows += [(only_where(is_in, pattern), fault.kinds.split()) for pattern in patterns]
         return rows
 
     is_refused = partial(consumer.refusal, uses=uses)
     needed: _Rows = [
-        (_where(is_refused, pattern), [kind])
+        (only_where(is_refused, pattern), [kind])
         for kind, patterns in rewrites.needed.items()
         for pattern in patterns
     ]
@@ -81,11 +81,3 @@ def _mend(consumer: Consumer, rewrites: Rewrites, rewriter: Rewriter) -> None:
         or rewriter.apply(pattern_table(avoiding(f for f in consumer.faults if f.among)))
     ):
         rewriter.commit()
-
-
-def _where(condition: Callable[[Operator], object], pattern: Pattern) -> Pattern:
-    def guarded(op: Operator, rewriter: Rewriter) -> None:
-        if condition(op):
-            pattern(op, rewriter)
-
-    return guarded

@@ -9,6 +9,7 @@ from functools import partial
 from ...build.pattern_table import pattern_table
 from ...ir.graph import Graph
 from ...ir.profiles import Needs, Target
+from ...lowerings.shapes import fold_shape
 from ...ops.table import kinds_with
 from ...support.diagnostics import Report
 from ...targets.preferences import Preferences
@@ -48,7 +49,7 @@ _EXACT: Table = [
     (movement.merge_concats, ["concat"]),
     (movement.merge_pads, ["pad"]),
     (movement.index_before_transpose, kinds_with("gives_index")),
-    (movement.resolve_dim, ["dim"]),
+    (fold_shape, ["dim"]),
     (movement.resolve_branch, ["cond_if"]),
     (window.remove_unit_pool, ["avg_pool2d", "max_pool2d"]),
     (window.remove_unit_resize, ["resize"]),
@@ -63,9 +64,7 @@ _FAST_MATH: Table = [
 ]
 
 # These wait until the transposes have moved: they would take what that can remove altogether.
-_EXACT_IN_FINAL_LAYOUT: Table = [
-    (weight_folding.fold_flattening, ["matmul"]),
-]
+_EXACT_IN_FINAL_LAYOUT: Table = [(weight_folding.fold_flattening, ["matmul"])]
 _FAST_MATH_IN_FINAL_LAYOUT: Table = [
     (window.restore_average_pool, ["reduce_sum"]),
     (weight_folding.fold_before, weight_folding.PRODUCTS),

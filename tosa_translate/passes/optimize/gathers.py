@@ -156,7 +156,7 @@ def _terms(flat: Tensor, optimizer: Optimizer) -> tuple[Shape, list[Array]] | No
     else:
         _, total, product, _, concat = operators
         strides, shift = (_value(tensor, optimizer) for tensor in product.inputs[1:])
-        shape = (concat.outputs[0].sizes)[:-1]
+        shape = concat.outputs[0].sizes[:-1]
         rows = (math.prod(shape), len(concat.inputs))
         if (
             strides is not None

@@ -7,7 +7,6 @@ import operator
 from ...analysis.constant_values import splat_value
 from ...ir.graph import Operator, Tensor, numbers
 from ...ir.profiles import MOST_TENSORS
-from ...lowerings.shapes import fold_shape
 from .chains import rearranged, step_of
 from .optimizer import Optimizer
 from .rearrangements import shortened, transposed
@@ -115,12 +114,6 @@ def index_before_transpose(op: Operator, optimizer: Optimizer) -> None:
     if not chain or optimizer.supports("transpose", result.dtype):
         index = optimizer.copy(op, source, axis=old_axis)
         optimizer.replace(op, rearranged(index, chain, optimizer))
-
-
-def resolve_dim(op: Operator, optimizer: Optimizer) -> None:
-    """dim(x, a) is a constant if that size is static."""
-    if size := fold_shape(op, optimizer):
-        optimizer.replace(op, size)
 
 
 def resolve_branch(op: Operator, optimizer: Optimizer) -> None:

@@ -10,7 +10,7 @@ from ...ir.profiles import Needs
 from ...ops.table import OPS
 from ...targets.preferences import Preferences
 
-Simplification = Callable[[Operator, "Optimizer"], None]
+Simplification = Callable[[Operator, "Optimizer"], Tensor | None]
 
 
 class Optimizer(Rewriter):

@@ -140,7 +140,7 @@ def fold_after_groups(op: Operator, optimizer: Optimizer) -> None:
         return
     if not (run := _run_after(op.outputs[0], optimizer)):
         return
-    ends = np.cumsum([(tensor.sizes)[-1] for tensor in op.inputs])
+    ends = np.cumsum([tensor.sizes[-1] for tensor in op.inputs])
     scales, shifts = (np.split(np.resize(array, ends[-1]), ends[:-1]) for array in run.affine)
     parts = [
         _with_affine(convolution, Affine(scale, shift), optimizer)
@@ -188,7 +188,7 @@ def fold_before(op: Operator, optimizer: Optimizer) -> None:
 def _is_followed_by_shift(op: Operator, optimizer: Optimizer) -> bool:
     """Whether one more shift of a matrix product costs no operator."""
     affine = affine_of(optimizer.sole_user(op.outputs[0], "add", "sub"))
-    has_one_matrix = op.inputs[1].type.size == np.prod((op.inputs[1].sizes)[-2:])
+    has_one_matrix = op.inputs[1].type.size == np.prod(op.inputs[1].sizes[-2:])
     same_rank = len(op.inputs[1].sizes) == len(op.outputs[0].sizes)
     return bool(affine and affine.shift.shape[-1] > 1 and has_one_matrix and same_rank)
 

@@ -15,7 +15,7 @@ from ...ir.dtypes import F32, SHAPE
 from ...ir.graph import Graph, Operator, Shape, Tensor, either_order
 from ...ir.packing import Array, numpy_dtype
 from ...lowerings.control_flow import remove_control_flow
-from ...lowerings.reductions import reduce_by_halves
+from ...lowerings.reductions import reduce_in_pairs
 from ...ops.window import PLAIN_WINDOW
 from ...support.diagnostics import Report
 from ...targets.preferences import Preferences
@@ -192,10 +192,6 @@ def _power_by_logarithm(op: Operator, rewriter: Canonicalizer) -> None:
         rewriter.replace(op, rewriter.create("exp", rewriter.mul(log, y)))
 
 
-def _product_by_halves(op: Operator, rewriter: Canonicalizer) -> None:
-    rewriter.replace(op, reduce_by_halves(rewriter, op.kind, op.inputs[0], op.attributes["axis"]))
-
-
 def _channel_scale_to_convolution(op: Operator, rewriter: Canonicalizer) -> None:
     """x * a = depthwise_conv2d(x, a), whose `rescale` holds each factor to 31 bits."""
     result = op.outputs[0]
@@ -271,13 +267,13 @@ def _split_convolution(op: Operator, rewriter: Canonicalizer) -> None:
         rewriter.replace_reshaped(part, rewriter.copy(op, op.inputs[0], own, bias[channels]))
 
 
-_STAGES: list[list[tuple[Callable[[Operator, Canonicalizer], None], list[str]]]] = [
+_STAGES: list[list[tuple[Callable[[Operator, Canonicalizer], object], list[str]]]] = [
     [
         (_linear_to_convolution, ["matmul"]),
         (_prelu_without_select, ["select"]),
         (_power_by_logarithm, ["pow"]),
         (_spell_out, ["quantize", "dequantize", "softmax", "log_softmax"]),
-        (_product_by_halves, ["reduce_product"]),
+        (reduce_in_pairs, ["reduce_product"]),
     ],
     [(_channel_scale_to_convolution, ["mul"]), (_absorb_bias, ["add", "sub"])],
     [(_absorb_affine, ["depthwise_conv2d"]), (_split_convolution, ["conv2d"])],

@@ -126,7 +126,7 @@ class Emitter(Rewriter):
     def sum(self, terms: Accumulator, axes: Sequence[int]) -> Accumulator:
         """Drops low bits before an axis whose sum could overflow."""
         for axis in sorted(axes, reverse=True):
-            length = (terms.tensor.sizes)[axis]
+            length = terms.tensor.sizes[axis]
             terms = self.shrink(terms, 2**30 / length)
             total = self.create("reduce_sum", terms.tensor, axis=axis)
             terms = Accumulator(total, terms.scale, terms.bound * length)

@@ -38,12 +38,8 @@ class Network:
         for layer in layers:
             for tensor in layer.inputs:
                 self.users[tensor].append(layer)
-        self.sharing: dict[
-            Tensor, Sharing
-        ] = {}  # for each float tensor, from the last to the first
-        self.members: dict[Tensor, list[Tensor]] = defaultdict(
-            list
-        )  # by leader, which is the first
+        self.sharing: dict[Tensor, Sharing] = {}  # for each float tensor, the last first
+        self.members: dict[Tensor, list[Tensor]] = defaultdict(list)  # by leader; it comes first
         for tensor in filter(is_float, reversed([*graph.inputs, *self.producers])):
             self.sharing[tensor] = sharing = self._sharing(tensor)
             self.members[sharing.leader].append(tensor)

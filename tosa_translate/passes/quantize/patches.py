@@ -59,7 +59,7 @@ def _tap_positions(op: Operator, positions: Array) -> tuple[Array, Array]:
 
 def has_small_patches(op: Operator) -> bool:
     """Whether their covariance fits in memory. It grows with the square of the kernel's area."""
-    taps, width = math.prod(kernel_of(op)), (op.inputs[0].sizes)[-1]
+    taps, width = math.prod(kernel_of(op)), op.inputs[0].sizes[-1]
     return taps <= _MOST_TAPS and taps * taps * width <= _MOST_COVARIANCES
 
 
@@ -67,12 +67,12 @@ class PatchStatistics:
     """Looks at a few patches of each sample, at other positions each time."""
 
     def __init__(self, op: Operator) -> None:
-        total = math.prod((op.outputs[0].sizes)[:-1])
+        total = math.prod(op.outputs[0].sizes[:-1])
         # Steps of the golden ratio spread evenly over any grid.
         step = next(n for n in range(int(total * 0.618), total + 2) if math.gcd(n, total) == 1)
         positions = np.arange(min(total, _MOST_POSITIONS), dtype=np.int64) * step % total
         self._pixels, self._inside = _tap_positions(op, positions)
-        self._taps, width = self._pixels.shape[1], (op.inputs[0].sizes)[-1]
+        self._taps, width = self._pixels.shape[1], op.inputs[0].sizes[-1]
         if op.kind == "depthwise_conv2d":
             self.channels = 1
         elif self._taps * width <= _MOST_WEIGHTS_IN_ONE_BLOCK:

@@ -11,12 +11,7 @@ from ...ir.profiles import PRO_INT, Target
 from ...ir.uses import Uses
 from ...ops.window import kernel_of
 from ...support.diagnostics import Refusal
-from ..constraints import (
-    constant_parameters,
-    io_within_rank,
-    is_mere_operand,
-    within_rank,
-)
+from ..constraints import constant_parameters, io_within_rank, is_mere_operand, within_rank
 from ..consumer import Constraint, Consumer, Fault, Rewrites
 from .faults import FAULTS
 from .habits import ETHOS_U
@@ -111,7 +106,7 @@ def _small_average(op: Operator, uses: Uses) -> Refusal | None:
 
 
 def _flat_kernel(op: Operator, uses: Uses) -> Refusal | None:
-    depth, stride = (op.inputs[1].sizes)[1], op.attributes["stride"][0]
+    depth, stride = op.inputs[1].sizes[1], op.attributes["stride"][0]
     if (depth, stride, *op.attributes["pad"][:2]) != (1, 1, 0, 0):
         return Refusal("along the depth it takes only a kernel and a stride of 1, with no padding")
     return None
@@ -119,7 +114,7 @@ def _flat_kernel(op: Operator, uses: Uses) -> Refusal | None:
 
 def _upscaling_stride(op: Operator, uses: Uses) -> Refusal | None:
     stride = tuple(op.attributes["stride"])
-    sizes = [size for tensor in (op.inputs[0], *op.outputs) for size in (tensor.sizes)[1:3]]
+    sizes = [size for tensor in (op.inputs[0], *op.outputs) for size in tensor.sizes[1:3]]
     if stride == (1, 1) or (stride == (2, 2) and min(sizes) > 1):
         return None
     return Refusal("it takes only the stride 1x1, or 2x2 between images of at least 2x2")

@@ -63,7 +63,7 @@ class _Folding:
             folds_away = op.inputs[0] in self.constant or self._may_be_one(*op.inputs[1:])
             return op.inputs[1:] if folds_away else []
         if kind.traits.reduces or kind in _VANISHES_IF_SAME_TYPE:
-            pixels = (first[0].sizes)[1:3]
+            pixels = first[0].sizes[1:3]
             is_one_pixel = (1, 1) in (op.attributes.get("kernel", (1, 1)), pixels)
             return first if is_one_pixel and first[0].type == op.outputs[0].type else []
         is_paired = kind in _CANCELS_IN_PAIRS and self._counts[kind] > 1

@@ -13,16 +13,7 @@ from ....lowerings.fixed_point import sum_dtype
 from ....ops.layout import keeps_channels
 from ..emitter import Emitter
 from ..encoding import Encoding, Value, constant_encoding, given_encoding
-from .base import (
-    Chooser,
-    Encodings,
-    Layer,
-    Range,
-    Role,
-    around_zero,
-    has_same_channels,
-    is_float,
-)
+from .base import Chooser, Encodings, Layer, Range, Role, around_zero, has_same_channels, is_float
 
 
 class Selection(Layer):

@@ -77,8 +77,8 @@ FAULTS = [
           among=shared_weights.with_borrowed_bias),
 
     # Shapes and offsets that are lost between operators
-    Fault("end_reshaped", ALL, "4.4.1", _VIEWS,
-          "it gives an input or an output the new shape", operand=moves.reshapes_an_end),
+    Fault("io_reshaped", ALL, "4.4.1", _VIEWS,
+          "it gives an input or an output the new shape", operand=moves.reshapes_input_or_output),
     Fault("long_reshape", U55, "5.1.0", _VIEWS,
           "it copies a part of each row of i32", operand=moves.copies_long_rows),
     Fault("output_transposed", ALL, "5.0.0", "transpose",

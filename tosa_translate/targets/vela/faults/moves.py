@@ -37,7 +37,7 @@ def _is_reshaped_by(op: Operator, operand: Tensor) -> bool:
     return is_view(op) and operand is op.inputs[0] and sizes(operand) != sizes(op.outputs[0])
 
 
-def reshapes_an_end(op: Operator, operand: Tensor, uses: Uses) -> bool:
+def reshapes_input_or_output(op: Operator, operand: Tensor, uses: Uses) -> bool:
     if not _is_reshaped_by(op, operand):
         return False
     others = set(aliases(operand, uses)) - set(views_of(op.outputs[0], uses))

@@ -6,11 +6,14 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from ....build.pattern_table import pattern_table
-from ....build.rewriter import Pattern, Rewriter
+from ....build.rewriter import Pattern, Rewriter, only_where
+from ....ir.dtypes import I32
 from ....ir.graph import Operator, Tensor
 from ....lowerings import high_ranks
 from ....lowerings.computed_operands import fold_result, fold_weights
 from ....lowerings.control_flow import branch_as_select, unroll_loop
+from ....lowerings.integers import compute_in_i32
+from ....lowerings.reductions import reduce_in_pairs
 from ....ops.table import CONVOLUTIONS, OPS, kinds_with
 from ...consumer import Consumer, Rewrites
 from ..faults import FAULTS
@@ -40,7 +43,7 @@ _EXTREMES = ["reduce_max", "reduce_min"]
 
 
 def _for(kind: str, pattern: Pattern) -> Pattern:
-    return lambda op, rewriter: pattern(op, rewriter) if op.kind == kind else None
+    return only_where(lambda op: op.kind == kind, pattern)
 
 
 _NEEDED_ON_U85: _Rows = [
@@ -55,10 +58,7 @@ _NEEDED_ON_U55: _Rows = [
     (convolutions.fold_large_stride, ["conv2d"]),
     (convolutions.depth_into_channels, ["conv3d"]),
     (pools.average_as_sums, ["avg_pool2d"]),
-    (
-        pools.subsample_large_stride,
-        ["conv2d", "depthwise_conv2d", "avg_pool2d", "max_pool2d"],
-    ),
+    (pools.subsample_large_stride, ["conv2d", "depthwise_conv2d", "avg_pool2d", "max_pool2d"]),
     (parts.convolve_in_halves, ["conv2d", "depthwise_conv2d"]),
     (long_multiplication.convolve_by_bytes, ["conv2d", "depthwise_conv2d"]),
     (parts.max_pool_twice, ["max_pool2d"]),
@@ -67,9 +67,9 @@ _NEEDED_ON_U55: _Rows = [
     (upscaling.bilinear_as_convolution, ["resize"]),
     (upscaling.bilinear_by_blending, ["resize"]),
     (arithmetic.reduce_before_widening, _EXTREMES),
-    (arithmetic.reduce_i32_by_halves, _EXTREMES),
+    (only_where(lambda op: op.inputs[0].dtype is I32, reduce_in_pairs), _EXTREMES),
     (arithmetic.argmax_by_keys, ["argmax"]),
-    (arithmetic.shift_in_i32, _SHIFTS),
+    (compute_in_i32, _SHIFTS),
     (arithmetic.logical_shift_by_sign, ["logical_right_shift"]),
     (arithmetic.not_as_subtraction, ["bitwise_not"]),
     (arithmetic.bitwise_with_constant, ["bitwise_and", "bitwise_or", "bitwise_xor"]),

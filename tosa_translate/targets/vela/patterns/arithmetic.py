@@ -22,11 +22,6 @@ def reduce_before_widening(op: Operator, rewriter: Rewriter) -> None:
         rewriter.replace(op, rewriter.copy(f, reduced))
 
 
-def reduce_i32_by_halves(op: Operator, rewriter: Rewriter) -> None:
-    if (x := op.inputs[0]).dtype is I32:
-        rewriter.replace(op, reduce_by_halves(rewriter, op.kind, x, op.attributes["axis"]))
-
-
 def argmax_by_keys(op: Operator, rewriter: Rewriter) -> None:
     """argmax(x) = (reduce_max(x) << k) - reduce_max((x << k) - index), for indices below 2^k"""
     x, axis = op.inputs[0], op.attributes["axis"]
@@ -41,13 +36,6 @@ def argmax_by_keys(op: Operator, rewriter: Rewriter) -> None:
     keys = rewriter.sub(keys, indices)
     index = rewriter.sub(top, reduce_by_halves(rewriter, "reduce_max", keys, axis))
     rewriter.replace_reshaped(op, index)
-
-
-def shift_in_i32(op: Operator, rewriter: Rewriter) -> None:
-    """shift(x, n) = cast(shift(cast(x, i32), cast(n, i32)))"""
-    if (dtype := op.inputs[0].dtype) in (I8, I16):
-        wide = [rewriter.cast(tensor, I32) for tensor in op.inputs]
-        rewriter.replace(op, rewriter.cast(rewriter.copy(op, *wide), dtype))
 
 
 def logical_shift_by_sign(op: Operator, rewriter: Rewriter) -> None:
