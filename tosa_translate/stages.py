@@ -70,6 +70,11 @@ class Translation:
     def goes_on(self) -> bool:
         return self.purpose.lenient or not self.report.has_errors
 
+    @property
+    def for_integers_only(self) -> bool:
+        """A composite that remains is then refused, as one operator."""
+        return bool(self.options.consumer and not consumer_named(self.options.consumer).has_floats)
+
     def input_shape_advice(self) -> str:
         from .passes.normalize.infer import input_shape_advice
 
@@ -155,6 +160,10 @@ def _check_before_rewriting(job: Translation) -> None:
     if trial.has_errors and not job.options.validate:
         message = "the graph is not valid TOSA, so it cannot be rewritten"
         job.report.error(min(trial.error_origins), message, "leave --no-validate out to see why")
+
+
+def _uses_composites(job: Translation) -> bool:
+    return job.options.optimize or job.options.integer_io or job.for_integers_only
 
 
 def _find_composites(job: Translation) -> None:
@@ -287,11 +296,11 @@ STAGES = (
     Stage(_keep_names, lambda job, o: o.rewrites),
     Stage(_legalize, lambda job, o: o.legalize),  # first, since the others need valid TOSA
     Stage(_check_before_rewriting, lambda job, o: o.optimize or o.integer_io or o.consumer),
-    Stage(_find_composites, lambda job, o: job.is_valid and (o.optimize or o.integer_io)),
+    Stage(_find_composites, lambda job, o: job.is_valid and _uses_composites(job)),
     Stage(_optimize, lambda job, o: job.is_valid and o.optimize),
     Stage(_quantize, lambda job, o: job.is_valid and o.quantize),
     Stage(_remove_float_io, lambda job, o: job.is_valid and o.integer_io),
-    Stage(_lower_composites, lambda job, o: job.is_valid),
+    Stage(_lower_composites, lambda job, o: job.is_valid and not job.for_integers_only),
     Stage(_tell_savings, lambda job, o: job.is_valid and o.optimize and not o.quantize),
     Stage(_fit, lambda job, o: job.is_valid and o.consumer),
     Stage(_restore_names, lambda job, o: o.rewrites),

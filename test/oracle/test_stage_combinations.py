@@ -1,14 +1,16 @@
 """Random graphs go through every combination of the stages that rewrite.
 
 The reference model judges each file. An exact stage keeps the plain translation's outputs, and
-quantizing stays near them. A stage may refuse a graph, but never with a traceback.
+quantizing stays near them. A stage may refuse a graph only for one of `reasons_to_refuse`.
 
 TOSA_TRANSLATE_COMBINATIONS=N tries N graphs of each kind, each in every combination.
 """
 
 import itertools
+import math
 import os
 import random
+import sys
 
 import comparing
 import judge
@@ -19,6 +21,8 @@ import stage_graphs
 
 from tosa_translate import TranslationError, load, translate
 from tosa_translate.ir.graph import copy_graph
+from tosa_translate.passes.quantize.partition import partition
+from tosa_translate.support.diagnostics import Refusal
 from tosa_translate.targets import CONSUMERS
 
 pytestmark = [needs.arm, pytest.mark.filterwarnings("ignore")]
@@ -66,7 +70,7 @@ def decibels(got, wanted):
     return 10 * np.log10((np.square(wanted).sum() + 1e-2) / (np.square(got - wanted).sum() + 1e-9))
 
 
-def ends(graph):
+def names_and_shapes(graph):
     return [(tensor.name, tensor.shape) for tensor in graph.inputs + graph.outputs]
 
 
@@ -86,20 +90,38 @@ def stored(arrays, tensors, graph):
             yield steps.clip(*tensor.dtype.range).astype(tensor.dtype.numpy)
 
 
+def reasons_to_refuse(graph, inputs, options):
+    """Parts of the messages for which this graph and these inputs give cause."""
+    reasons = []
+    if options.get("consumer") not in (None, "reference-model"):
+        reasons.append(f"{options['consumer']} does not take")
+    if "quantize" in options and any(op.regions for op in graph.operators):
+        reasons.append("it has floats in regions that cannot be inlined")
+    if "quantize" in options and any(np.ptp(array.astype(float)) == 0 for array in inputs):
+        reasons.append("so the samples show nothing of the ranges of real values")
+    exponents = [op.inputs[1] for op in graph.walk() if op.kind == "pow"]
+    are_whole = [t.numpy() % 1 == 0 for t in exponents if t.is_constant]
+    if "quantize" in options and any(each.any() and not each.all() for each in are_whole):
+        reasons.append("it holds NaN")  # for the sign of a negative base's fractional power
+    return reasons
+
+
 def fault(graph, values, options, is_network):
     """What is wrong with the graph that these options give, or None."""
     cut = load(graph, inputs=options.get("inputs"), outputs=options.get("outputs"))
     inputs = [values[tensor.name] for tensor in cut.inputs]
     wanted = [values[name] for name in options.get("outputs") or [t.name for t in graph.outputs]]
-    calibration = [tuple(inputs)] if "quantize" in options else None
+    if "quantize" in options:
+        samples = {tensor.name: values[tensor.name] for tensor in cut.inputs}
+        options = options | {"calibration": samples, "min_snr": -math.inf}
     try:
-        result = load(graph, calibration=calibration, **options)
+        result = load(graph, **options)
     except TranslationError as error:
-        if not is_network and "quantize" in options:
-            return None
-        may_refuse = options.get("consumer") not in (None, "reference-model")
-        return None if may_refuse and "does not take" in str(error) else str(error)
-    if ends(result) != ends(cut):
+        errors = [each.message for each in error.diagnostics if each.severity == "error"]
+        reasons = reasons_to_refuse(cut, inputs, options)
+        is_expected = all(any(reason in message for reason in reasons) for message in errors)
+        return None if is_expected else str(error)
+    if names_and_shapes(result) != names_and_shapes(cut):
         return "the inputs or outputs have changed"
     got = judge.reference(result, list(stored(inputs, result.inputs, result)))
     if "quantize" not in options:
@@ -123,3 +145,13 @@ def test_stages_keep_the_numbers(make, seed):
         if found := fault(graph, values, options, make is stage_graphs.network):
             faults.append(f"{options}: {found}")
     assert not faults
+
+
+def test_an_unexplained_refusal_is_a_fault(monkeypatch):
+    def refuse(op):
+        raise Refusal("it is broken")
+
+    monkeypatch.setattr(sys.modules[partition.__module__], "_check_values", refuse)
+    graph, inputs = stage_graphs.network(0)
+    found = fault(graph, every_value(graph, inputs), {"quantize": "int8"}, is_network=False)
+    assert "it is broken" in found

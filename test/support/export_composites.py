@@ -75,7 +75,7 @@ def with_tensorflow(folder):
         return tf.nn.batch_normalization(x, mean, variance, None, None, EPSILON)
 
     def attention(x, softmax):
-        return softmax(tf.matmul(x, x, transpose_b=True) / 4) @ x
+        return softmax(x @ tf.transpose(x, [0, 2, 1]) / 4) @ x
 
     layer_norm, masked = layers.LayerNormalization(epsilon=EPSILON), layers.Softmax()
     layer_norm.build(SHAPE)

@@ -55,7 +55,7 @@ def read_array(folder, file, tensor):
 
 
 def reference(graph, inputs, level=None):
-    """The model's outputs for a graph whose ends have names."""
+    """The model's outputs for a graph whose inputs and outputs have names."""
     with tempfile.TemporaryDirectory() as name:
         folder, desc = Path(name), {"tosa_file": "m.tosa"}
         save(graph, folder / "m.tosa", validate=False)

@@ -1,4 +1,4 @@
-"""Describes what users may rely on: the public names, their parameters, and the commands' flags.
+"""Describes what users may rely on: the names in the manual, their parameters, and the flags.
 
 usage: python test/support/surface.py > test/frozen/VERSION/surface.json
 """
@@ -15,6 +15,23 @@ COMMANDS = {
     "tosa-testgen": "testgen_main",
     "tosa-run": "run_arguments",
 }
+
+# Of these classes, only the members that docs/python.md lists are public, and no constructor is.
+LISTED = {
+    "Graph": "inputs outputs operators variables version walk",
+    "Operator": "kind inputs outputs attributes regions location",
+    "Block": "name inputs operators outputs",
+    "Tensor": "name dtype shape is_constant numpy scales",
+    "Diagnostic": "severity message file line column notes help occurrences",
+    "TranslationError": "diagnostics",
+}
+
+
+def is_public(name):
+    package, *rest = name.split(".")
+    return not (package == MODULES[0] and rest[1:] and rest[0] in LISTED) or (
+        rest[1] in LISTED[rest[0]].split()
+    )
 
 
 def parameters(function):
@@ -55,7 +72,7 @@ def surface():
                 for flag in action.option_strings:
                     found[f"{command} {flag}"] = repr(action.nargs)
                     found |= dict.fromkeys(f"{command} {flag}={c}" for c in action.choices or ())
-    return found
+    return {name: value for name, value in found.items() if is_public(name)}
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
-"""The manual's examples run (test/support/manual.py says how), and its links lead somewhere."""
+"""The manual's examples print what it shows (see support/manual.py), and its links work."""
 
+import contextlib
 import re
 
 import needs
@@ -19,7 +20,29 @@ def test_examples(page, tmp_path):
     run_examples(page.read_text(), tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("shown", "is_right"),
+    [("one 1", True), ("one ...\nthree", True), ("one 2", False), ("one", False), ("wo", False)],
+)
+def test_an_output_that_is_not_printed_fails(shown, is_right, tmp_path):
+    page = f"```sh\necho one 1; echo two >&2; echo three\n```\nSo:\n```text\n{shown}\n```\n"
+    with contextlib.nullcontext() if is_right else pytest.raises(AssertionError, match="shown"):
+        run_examples(page, tmp_path)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
     for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
         assert (page.parent / target).exists(), target
+
+
+def test_the_files_that_the_architecture_names_exist():
+    files = {
+        str(path)
+        for top in ("tosa_translate", "test", "scripts")
+        for path in (ROOT / top, *(ROOT / top).rglob("*"))
+    }
+    named = re.findall(r"`([\w/]+(?:\.py|/))`", (ROOT / "docs/architecture.md").read_text())
+    missing = [name for name in named if not any(f.endswith(f"/{name.rstrip('/')}") for f in files)]
+    assert len(named) > 40
+    assert missing == []

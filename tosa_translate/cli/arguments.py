@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, NoReturn
 
+from ..targets import CONSUMERS
+
 TRANSLATIONS = ("serialize", "serialize-json", "deserialize", "deserialize-json")
 PASSES = {
     "tosa-serialize": "write the model to --tosa-flatbuffer-filename",
@@ -103,7 +105,7 @@ def add_translation_flags(parser: Parser) -> None:
     add = parser.add_argument_group("getting onto an NPU or Vulkan").add_argument
     flag = partial(add, action="store_true")
     add("--consumer", metavar="NAME",
-        help="rewrite the graph for ethos-u55, ethos-u65, ethos-u85, vulkan or reference-model")
+        help=f"rewrite the graph for one of {', '.join(CONSUMERS)}")
     flag("--optimize", help="fold constants, and remove operators that are not needed")
     flag("--fast-math", help="also fold batch norm and the like (floats round differently)")
     add("--quantize", metavar="TYPE", help="int8 or int16 activations, with int8 weights (lossy)")

@@ -116,7 +116,7 @@ def _beside_customs(graph: Graph) -> tuple[set[Tensor], list[Operator]]:
 def _float_operators(graph: Graph, uses: Uses, kept: list[Operator]) -> list[Objection]:
     """Unless --integer-io would remove them all, which a copy of the graph shows."""
     floats = left = [op for op in kept if has_floats(op) and not is_mere_operand(op, uses)]
-    if _float_io(graph) and any(op.kind == "cast" for op in floats):
+    if _float_io(graph) and any(op.kind in ("cast", "quantize", "dequantize") for op in floats):
         from .composites import find_composites
         from .integer_io import remove_float_io
 

@@ -106,3 +106,10 @@ def test_indices_that_quantizing_loses_are_an_error(name, tmp_path):
     samples = FAULTS / f"{name}.cal.npz"
     flags = "--quantize", "int8", "--calibration", samples, "--check"
     assert b"% equal for" in ours(FAULTS / f"{name}.onnx", *flags, check=False).stderr
+
+
+@needs.shared
+@pytest.mark.parametrize(("mode", "least"), [("int8", 33), ("int16", 70)])
+def test_masked_attention_keeps_its_scores(mode, least):
+    samples = FAULTS / "masked_attention_a.npz"
+    translate(FAULTS / "masked_attention_a.mlir", quantize=mode, calibration=samples, min_snr=least)

@@ -1,5 +1,6 @@
 import inspect
 import json
+import tempfile
 import tracemalloc
 
 import ml_dtypes
@@ -124,8 +125,10 @@ def test_retyped_tensor_must_fit_in_the_end():
         tensor.SetDimSize(1, 4)
 
 
+@pytest.mark.parametrize("disk", [True, False])
 @pytest.mark.parametrize("size", [3, 1_500_001])
-def test_array_may_change_after_it_is_added(size):
+def test_array_may_change_after_it_is_added(size, disk, monkeypatch, tmp_path):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path if disk else tmp_path / "missing"))
     ser, array = ts.TosaSerializer(), np.arange(size, dtype=np.int32)
     for _ in range(2):
         ser.addOutputTensor(ser.addConst([size], DType.INT32, array))

@@ -13,7 +13,7 @@ import time
 import models
 import numpy as np
 import pytest
-from tools import ours
+from tools import ROOT, ours, run
 
 from tosa_translate import translate
 
@@ -60,6 +60,17 @@ def test_no_room(folder):
         "m.mlir", "-o", "old.tosa", "--desc", "d.json", cwd=folder, check=False, preexec_fn=limit
     )
     assert (done.returncode, done.stderr[:33]) == (1, b"old.tosa: error: cannot write it:")
+    assert_untouched(folder)
+
+
+def test_no_room_for_one_of_two_files(folder):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (600, 600))
+
+    command = sys.executable, "-m", "tosa_translate.run", ROOT / "examples/mlp.mlir", "--random"
+    flags = "-o", "old.tosa", "--dump", "all.npz"
+    done = run(*command, *flags, cwd=folder, check=False, preexec_fn=limit)
+    assert (done.returncode, done.stderr[:32]) == (2, b"all.npz: error: cannot write it:")
     assert_untouched(folder)
 
 

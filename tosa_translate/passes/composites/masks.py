@@ -86,13 +86,21 @@ def guard_by_mask(op: Operator, rewriter: Rewriter) -> None:
     mask = _mask_of(logits, axes, rewriter)
     if _tests_for_minus_infinity(condition, softmax, rewriter, if_all=is_zero_first):
         mask = mask if mask and mask.fill == -math.inf else None
-    elif not (mask and mask.keep is condition and not is_zero_first):
+    elif not (mask and _are_equal(mask.keep, condition) and not is_zero_first):
         return
-    if mask and all(mask.keep.sizes[axis] == 1 for axis in axes) and mask.keep is condition:
+    if (
+        mask
+        and all(mask.keep.sizes[axis] == 1 for axis in axes)
+        and _are_equal(mask.keep, condition)
+    ):
         return  # it tests whole rows already
     if mask:
         shares = rewriter.select(reduce_over(rewriter, "reduce_any", mask.keep, axes), shares, 0)
     rewriter.replace(op, shares)
+
+
+def _are_equal(a: Tensor, b: Tensor) -> bool:
+    return a is b or (a.is_constant and b.is_constant and np.array_equal(a.numpy(), b.numpy()))
 
 
 def _tests_for_minus_infinity(
