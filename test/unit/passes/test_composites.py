@@ -199,13 +199,16 @@ def test_a_transpose_moves_through_a_composite():
 
 
 @pytest.mark.parametrize(("mode", "least"), [("int8", 28), ("int16", 55)])
-def test_a_mask_that_is_an_input_may_hide_a_whole_row(mode, least):
+@pytest.mark.parametrize("dtype", ["bool", "f32"])
+def test_a_mask_that_is_an_input_may_hide_a_whole_row(dtype, mode, least):
     n = Network()
-    x, keep = n.input("f32", SHAPE), n.input("bool", (2, 6, 6))
-    shares = attention(lambda n, s: guarded(n, n.add(s, n.select(keep, 0.0, -np.inf))))
-    graph = load(n.build(shares(n, x)))
-    samples = {"in0": n.numbers(16, *SHAPE), "in1": n.numbers(16, 2, 6, 6) > 0}
-    samples["in1"][:, 0, 3] = False
+    x, mask = n.input("f32", SHAPE), n.input(dtype, (2, 6, 6))
+    addend = n.select(mask, 0.0, -np.inf) if dtype == "bool" else mask
+    graph = load(n.build(attention(lambda n, s: guarded(n, n.add(s, addend)))(n, x)))
+    keep = n.numbers(16, 2, 6, 6) > 0
+    keep[:, 0, 3] = False
+    masks = keep if dtype == "bool" else np.where(keep, 0, -np.inf).astype(np.float32)
+    samples = {"in0": n.numbers(16, *SHAPE), "in1": masks}
     (actual,) = outputs_for(load(graph, quantize=mode, calibration=samples), samples)
     assert not actual[:, 0, 3].any()
     assert decibels(outputs_for(graph, samples)[0], actual) > least

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...analysis.constant_values import ConstantValues, constant_value, splat_value
 from ...build.rewriter import Rewriter
-from ...ir.dtypes import BOOL, F16
+from ...ir.dtypes import BOOL, F16, F32
 from ...ir.graph import Operator, Tensor, either_order
 from ...lowerings.reductions import reduce_over
 
@@ -21,6 +21,7 @@ MASKED = -1e4
 """A logit this low is masked. Models in f16, and the first BERT, use nothing lower."""
 
 _ABSORBING = -1e9  # a score that is added to this is lost, as if it had been replaced
+_MINUS_INFINITY = -1e29  # quantizing cuts -inf off, but below this
 
 
 class _Mask(NamedTuple):
@@ -71,6 +72,16 @@ def _selected(tensor: Tensor, rewriter: Rewriter) -> _Mask | None:
     return None
 
 
+def _given_mask(logits: Tensor, rewriter: Rewriter) -> _Mask | None:
+    """Of a sum with an input of the graph, which may hold -inf."""
+    add, constants = rewriter.producer(logits, "add"), ConstantValues(rewriter.uses.producer)
+    for scores, addend in either_order(add) if add else ():
+        if constants.source(addend) in rewriter.graph.inputs:
+            keep = rewriter.create("greater", rewriter.cast(addend, F32), _MINUS_INFINITY)
+            return _Mask(scores, keep, -math.inf)
+    return None
+
+
 def guard_by_mask(op: Operator, rewriter: Rewriter) -> None:
     """select(all(logits == -inf), 0, softmax(logits)) = select(any(keep), softmax(logits), 0)
 
@@ -85,6 +96,7 @@ def guard_by_mask(op: Operator, rewriter: Rewriter) -> None:
     logits, axes = softmax.inputs[0], softmax.attributes["axes"]
     mask = _mask_of(logits, axes, rewriter)
     if _tests_for_minus_infinity(condition, softmax, rewriter, if_all=is_zero_first):
+        mask = mask or _given_mask(logits, rewriter)
         mask = mask if mask and mask.fill == -math.inf else None
     elif not (mask and _are_equal(mask.keep, condition) and not is_zero_first):
         return
