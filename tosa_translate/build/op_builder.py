@@ -160,6 +160,11 @@ class OpBuilder:
         type = TensorType(dtype, (len(values),) if shape is None else shape)
         return self._pooled(type, elements.pack(dtype, values))
 
+    def _add_to_pool(self, tensors: Iterable[Tensor], most_bytes: int) -> None:
+        for tensor in tensors:
+            if tensor.data and tensor.data.nbytes <= most_bytes and not tensor.scale_data:
+                self._pool.setdefault((tensor.type, tensor.data.read()), tensor)
+
     def _pooled(self, type: TensorType, content: bytes) -> Tensor:
         if (type, content) not in self._pool:
             self._pool[type, content] = OpBuilder.constant_of(self, type, Data.of(content))

@@ -97,9 +97,7 @@ class Rewriter(OpBuilder):
 
     def pool_constants(self) -> None:
         """Lets the small constants that the graph has already serve again too."""
-        for tensor in self.uses.producer:
-            if tensor.data and tensor.data.nbytes <= _MOST_POOLED_BYTES and not tensor.scale_data:
-                self._pool.setdefault((tensor.type, tensor.data.read()), tensor)
+        self._add_to_pool(self.uses.producer, _MOST_POOLED_BYTES)
 
     def _pooled(self, type: TensorType, content: bytes) -> Tensor:
         """One that has been erased, or is in another block, cannot serve again."""

@@ -35,11 +35,8 @@ class Edit(OpBuilder):
 
     def _pooled(self, type: TensorType, content: bytes) -> Tensor:
         """An equal constant that the block has already serves again."""
-        for op in self.operators[self._searched :]:
-            for tensor in op.outputs:
-                data = tensor.data
-                if data and data.nbytes <= _MOST_POOLED_BYTES and not tensor.scale_data:
-                    self._pool.setdefault((tensor.type, data.read()), tensor)
+        results = (tensor for op in self.operators[self._searched :] for tensor in op.outputs)
+        self._add_to_pool(results, _MOST_POOLED_BYTES)
         self._searched = len(self.operators)
         return super()._pooled(type, content)
 

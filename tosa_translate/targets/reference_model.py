@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..analysis.constant_values import holds_minus_8
+from ..build.op_builder import OpBuilder
 from ..build.pattern_table import pattern_table
 from ..build.rewriter import Pattern, Rewriter
 from ..ir.dtypes import BF16, F16
-from ..ir.graph import Operator
+from ..ir.graph import Operator, Tensor
 from ..ir.profiles import MOST_TENSORS, Target
 from ..ir.uses import Uses
 from ..lowerings.floats import compute_in_f32
@@ -47,8 +48,8 @@ def _no_f16_from_bf16(op: Operator, uses: Uses) -> Refusal | None:
     return None
 
 
-def _concat_in_groups(op: Operator, rewriter: Rewriter) -> None:
-    rewriter.replace(op, rewriter.concat(op.inputs, op.attributes["axis"]))
+def _concat_in_groups(op: Operator, b: OpBuilder) -> Tensor:
+    return b.concat(op.inputs, op.attributes["axis"])
 
 
 def _drop_assertion(op: Operator, rewriter: Rewriter) -> None:

@@ -15,7 +15,7 @@ from ..ir.dtypes import BOOL, F32, I8, I16, I32, I48, DType
 from ..ops.context import OpContext
 from ..ops.window import resize_reach
 from ..support.diagnostics import Refusal
-from .mutator import Mutator, shape_of
+from .mutator import Mutator
 from .sampler import Call
 
 LEAST_RANK, LEAST_SIZE = 2, 4
@@ -106,7 +106,7 @@ def _size_mismatch(mutator: Mutator) -> None:
 
 def _extra_axis(mutator: Mutator, index: int) -> None:
     tensor = mutator.inputs[index]
-    mutator.reshape(tensor, (*shape_of(tensor), 1))
+    mutator.reshape(tensor, (*tensor.sizes, 1))
 
 
 def _padded(mutator: Mutator, name: str, amount: int, axis: int = 1) -> None:
@@ -123,7 +123,7 @@ def _zero_dilation(mutator: Mutator) -> None:
 
 
 def _inexact_stride(mutator: Mutator) -> None:
-    mutator.set_first("stride", shape_of(mutator.output)[1])
+    mutator.set_first("stride", mutator.output.sizes[1])
     mutator.resize(mutator.output, 1, 1)
 
 
@@ -134,11 +134,11 @@ def _not_power_of_two(mutator: Mutator) -> None:
 
 def _wrong_element_count(mutator: Mutator) -> None:
     mutator.grow(mutator.output, 0)
-    mutator.set_first("shape", shape_of(mutator.output)[0])
+    mutator.set_first("shape", mutator.output.sizes[0])
 
 
 def _slice_past_end(mutator: Mutator) -> None:
-    mutator.set_first("start", mutator.shape[0] - shape_of(mutator.output)[0] + 1)
+    mutator.set_first("start", mutator.shape[0] - mutator.output.sizes[0] + 1)
 
 
 def _repeated_perm(mutator: Mutator) -> None:
@@ -177,7 +177,7 @@ def _rescale_of(sources: tuple[DType, ...], targets: tuple[DType, ...]) -> Appli
 def _wrong_region_output(mutator: Mutator, index: int) -> None:
     region = mutator.op.regions[index]
     last = region.outputs[-1]
-    mutator.yield_zeros(region, last.dtype, (*shape_of(last)[:-1], shape_of(last)[-1] + 1))
+    mutator.yield_zeros(region, last.dtype, (*last.sizes[:-1], last.sizes[-1] + 1))
 
 
 _NARROW, _INTEGERS = (I8, I16), (I8, I16, I32)
@@ -204,7 +204,7 @@ FAULTS = {
     "pad_not_below_kernel": Fault(_of(*_POOLS),
                                   lambda m: _padded(m, "pad", m.op.attributes["kernel"][0])),
     "out_pad_too_small": Fault(_with("out_pad"),
-                               lambda m: _padded(m, "out_pad", -shape_of(m.inputs[1])[1])),
+                               lambda m: _padded(m, "out_pad", -m.inputs[1].sizes[1])),
     "zero_stride": Fault(lambda c: c.kind in _CONVOLUTIONS[:3] + _POOLS,
                          lambda m: m.set_first("stride", 0)),
     "zero_dilation": Fault(_with("dilation"), _zero_dilation),

@@ -12,7 +12,6 @@ from ..ir.packing import Array
 from ..ir.profiles import PRO_FP, PRO_INT
 from . import structure
 from .generators import GENERATORS, Capabilities, combinations, ranks
-from .mutator import shape_of
 from .sampler import Call, Domain, Sampler
 
 _MOST_ELEMENTS = 1024  # of a tensor that is used again
@@ -139,7 +138,7 @@ class _GraphSampler(Sampler):
 
     def _step(self, tensor: Tensor, *, keeping_type: bool) -> tuple[Tensor, ...]:
         """One operator on `tensor`. With `keeping_type`, its last result is like `tensor`."""
-        dtype, shape, choice = tensor.dtype, shape_of(tensor), self.random.random()
+        dtype, shape, choice = tensor.dtype, tensor.sizes, self.random.random()
         can_nest = self.depth < _MOST_NESTING and _calls(self.family, dtype, len(shape), True)
         results: tuple[Tensor, ...]
         if can_nest and choice < 0.14:
@@ -154,7 +153,7 @@ class _GraphSampler(Sampler):
         return results
 
     def _can_continue(self, tensor: Tensor) -> bool:
-        rank = len(shape_of(tensor))
+        rank = len(tensor.sizes)
         small = tensor.type.size <= _MOST_ELEMENTS
         return small and bool(_calls(self.family, tensor.dtype, rank, False))
 
@@ -186,7 +185,7 @@ class _GraphSampler(Sampler):
 
     def _condition(self, tensor: Tensor) -> Tensor:
         """From the data where that is exact, so that rounding cannot choose another branch."""
-        builder, rank = self.builder, len(shape_of(tensor))
+        builder, rank = self.builder, len(tensor.sizes)
         if tensor.dtype not in (I8, I16, I32) or self.family != "int":
             return super().operand(BOOL, ())
         first = builder.slice(tensor, (0,) * rank, (1,) * rank) if rank else tensor

@@ -17,17 +17,13 @@ from ..ops.table import constant_operator
 from ..support.data import Data
 
 
-def shape_of(tensor: Tensor) -> Shape:
-    return tensor.shape or ()
-
-
 class Mutator:
     def __init__(self, graph: Graph, arrays: list[Array]) -> None:
         """`arrays` has the data of the graph's inputs, and is kept in step with their types."""
         self._graph, self._arrays = graph, arrays
         self.op = next(op for op in graph.operators if graph.outputs[0] in op.outputs)
         self.inputs, self.output = self.op.inputs, self.op.outputs[0]
-        self.shape = shape_of(self.inputs[0])
+        self.shape = self.inputs[0].sizes
 
     def operand(self, name: str) -> Tensor:
         return self.inputs[[operand.name for operand in self.op.kind.inputs].index(name)]
@@ -45,7 +41,7 @@ class Mutator:
 
     def fill(self, tensor: Tensor, values: Sequence[float] | Array) -> None:
         """Repeats or cuts `values` to the tensor's shape."""
-        array = np.resize(values, shape_of(tensor)).astype(packing.numpy_dtype(tensor.dtype))
+        array = np.resize(values, tensor.sizes).astype(packing.numpy_dtype(tensor.dtype))
         if tensor.is_constant:
             tensor.data = Data.of(packing.pack(tensor.dtype, array))
         elif tensor in self._graph.inputs:
@@ -64,11 +60,11 @@ class Mutator:
         self.fill(tensor, values)
 
     def resize(self, tensor: Tensor, axis: int, size: int) -> None:
-        shape = shape_of(tensor)
+        shape = tensor.sizes
         self.reshape(tensor, replaced(shape, axis % len(shape), size))
 
     def grow(self, tensor: Tensor, axis: int, amount: int = 1) -> None:
-        self.resize(tensor, axis, shape_of(tensor)[axis] + amount)
+        self.resize(tensor, axis, tensor.sizes[axis] + amount)
 
     def yield_zeros(self, region: Block, dtype: DType, shape: Shape) -> None:
         """In place of the region's last result."""

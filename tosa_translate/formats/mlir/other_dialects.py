@@ -55,7 +55,7 @@ def _reshape(op: Operator, attributes: dict[str, Any]) -> list[Operator]:
 
 def _extract_slice(op: Operator, attributes: dict[str, Any]) -> list[Operator]:
     """It may step over elements, and its result may lack axes of size 1."""
-    rank = len(op.inputs[0].shape or ())
+    rank = len(op.inputs[0].sizes)
     starts, sizes, steps = (
         _bounds(attributes.get(f"static_{name}"), rank) for name in ("offsets", "sizes", "strides")
     )

@@ -135,4 +135,4 @@ def restore_rsqrt(op: Operator, optimizer: Optimizer) -> None:
     """1 / pow(x, 0.5) = rsqrt(x)"""
     root = optimizer.producer(op.inputs[0], "pow")
     if root and splat_value(root.inputs[1]) == 0.5 and root.inputs[0].type == op.outputs[0].type:
-        optimizer.replace(op, optimizer.create("rsqrt", *root.inputs[:1]))
+        optimizer.replace(op, optimizer.create("rsqrt", root.inputs[0]))

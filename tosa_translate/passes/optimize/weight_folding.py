@@ -147,7 +147,7 @@ def fold_after_groups(op: Operator, optimizer: Optimizer) -> None:
         for convolution, scale, shift in zip(convolutions, scales, shifts, strict=True)
     ]
     if None not in parts:
-        result = optimizer.copy(op, *list(filter(None, parts)), result=op.outputs[0].type)
+        result = optimizer.copy(op, *filter(None, parts), result=op.outputs[0].type)
         optimizer.replace(run.last, rearranged(result, run.chain, optimizer.at(run.last)))
 
 
