@@ -28,10 +28,8 @@ LISTED = {
 
 
 def is_public(name):
-    package, *rest = name.split(".")
-    return not (package == MODULES[0] and rest[1:] and rest[0] in LISTED) or (
-        rest[1] in LISTED[rest[0]].split()
-    )
+    owner, _, member = name.removeprefix("tosa_translate.").rpartition(".")
+    return owner not in LISTED or member in LISTED[owner].split()
 
 
 def parameters(function):

@@ -170,9 +170,9 @@ class OpBuilder:
             self._pool[type, content] = OpBuilder.constant_of(self, type, Data.of(content))
         return self._pool[type, content]
 
-    def scalar(self, value: float, like: Tensor) -> Tensor:
-        """A constant of that tensor's type and rank, which broadcasts against it."""
-        return self.constant(like.dtype, [value], (1,) * len(like.sizes))
+    def scalar(self, value: float, like: Tensor, dtype: DType | None = None) -> Tensor:
+        """A constant that broadcasts against that tensor; by default of its element type."""
+        return self.constant(dtype or like.dtype, [value], (1,) * len(like.sizes))
 
     def array(self, dtype: DType, values: Array) -> Tensor:
         """A constant of an array, converted as `astype` does: round and clip before."""

@@ -7,7 +7,14 @@ from ..ir import elements
 from ..ir.dtypes import F32, I8, I16, DType
 from ..ir.graph import Graph, Operator, Quantization, Tensor, inputs_and_outputs
 from ..support.diagnostics import Report, brief
-from .composites.conversions import REARRANGING, Conversion, dequantizing, quantizing
+from .composites.conversions import (
+    REARRANGING,
+    Conversion,
+    before_moves,
+    dequantizing,
+    moved_alike,
+    quantizing,
+)
 
 
 def remove_float_io(graph: Graph) -> None:
@@ -56,18 +63,13 @@ def _make_input_integer(real: Tensor, rewriter: Rewriter) -> None:
 
 def _integer_output(real: Tensor, rewriter: Rewriter) -> Tensor:
     """The integers that it was dequantized from, in its own order; or else itself."""
-    moves, tensor = [], real
-    while move := rewriter.producer(tensor, *REARRANGING):
-        moves.append(move)
-        tensor = move.inputs[0]
+    tensor, moves = before_moves(real, rewriter)
     op = rewriter.producer(tensor)
     conversion = dequantizing(op) if op else None
     if not (op and conversion and _is_usable(conversion.quantization, op.inputs[0].dtype)):
         return real
-    integer, known = op.inputs[0], rewriter.at(op).graph.quantization
-    for move in reversed(moves):
-        type = move.outputs[0].type._replace(dtype=integer.dtype)
-        integer = rewriter.copy(move, integer, result=type)
+    integer = moved_alike(op.inputs[0], moves, rewriter.at(op))
+    known = rewriter.graph.quantization
     if known.get(integer, conversion.quantization) != conversion.quantization:
         integer = rewriter.create("identity", integer)  # one tensor has one scale
     known[integer] = conversion.quantization

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...build.rewriter import Rewriter
-from ...ir.graph import Graph, Operator, Tensor
+from ...ir.graph import Graph, Operator, Tensor, has_floats
 from ...ir.uses import sort_operators
 from ...lowerings.composite import LOWERINGS
 from .conversions import Spellings, find_conversions
@@ -20,8 +20,12 @@ def find_composites(graph: Graph, *, exact: bool, spellings: Spellings | None = 
     A quantize or a dequantize keeps every bit of its results. Softmax and the norms do not, so they
     are found only without `exact`. They need static sizes and a graph that is optimized.
     """
+    may_convert = any(op.kind == "cast" and has_floats(op) for op in graph.walk())
+    if exact and not may_convert:
+        return False
     with Rewriter(graph) as rewriter:
-        find_conversions(rewriter, {} if spellings is None else spellings)
+        if may_convert:
+            find_conversions(rewriter, {} if spellings is None else spellings)
         if not exact:
             from . import masks, normalizations
 

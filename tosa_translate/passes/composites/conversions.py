@@ -83,11 +83,26 @@ def _casts_to_float(op: Operator) -> bool:
     return is_signed_cast and op.inputs[0].dtype in _INTEGERS and bool(op.outputs[0].dtype.floating)
 
 
+def before_moves(tensor: Tensor, rewriter: Rewriter) -> tuple[Tensor, list[Operator]]:
+    """What it was rearranged from, and the operators that did so, the last first."""
+    moves = []
+    while move := rewriter.producer(tensor, *REARRANGING):
+        moves.append(move)
+        tensor = move.inputs[0]
+    return tensor, moves
+
+
+def moved_alike(tensor: Tensor, moves: list[Operator], rewriter: Rewriter) -> Tensor:
+    """Applies such moves to a tensor of another element type."""
+    for move in reversed(moves):
+        type = move.outputs[0].type._replace(dtype=tensor.dtype)
+        tensor = rewriter.copy(move, tensor, result=type)
+    return tensor
+
+
 def find_conversions(rewriter: Rewriter, spellings: Spellings) -> None:
     """From the last operator to the first, so that each chain is found at its full length."""
     graph = rewriter.graph
-    if not any(op.kind == "cast" for op in graph.walk()):
-        return
     constants, dequantized = constants_of(graph), _maybe_dequantized(graph)
     rewriter.pool_constants()
     for op in reversed(list(graph.walk())):
@@ -193,10 +208,7 @@ class _Chain:
 
     def _next(self, *kinds: str) -> tuple[Operator | None, list[Operator]]:
         """The operator that computes the tensor's elements, and the rearrangements since."""
-        tensor, moves = self.tensor, []
-        while move := self.rewriter.producer(tensor, *REARRANGING):
-            moves.append(move)
-            tensor = move.inputs[0]
+        tensor, moves = before_moves(self.tensor, self.rewriter)
         return self.rewriter.producer(tensor, *kinds), moves
 
     def _step(self, op: Operator, tensor: Tensor, moves: list[Operator]) -> None:
@@ -206,15 +218,12 @@ class _Chain:
 
     def rearranged(self, tensor: Tensor) -> Tensor:
         """By all the moves that were passed."""
-        for move in reversed(self._moves):
-            type = move.outputs[0].type._replace(dtype=tensor.dtype)
-            tensor = self.rewriter.copy(move, tensor, result=type)
-        return tensor
+        return moved_alike(tensor, self._moves, self.rewriter)
 
     def operand(self, parameter: _Parameter, dtype: DType, beside: Tensor) -> Tensor:
         if isinstance(parameter, Tensor):
             return parameter
-        return self.rewriter.constant(dtype, [parameter], (1,) * len(beside.sizes))
+        return self.rewriter.scalar(parameter, beside, dtype)
 
     def cast(self, *sources: DType) -> bool:
         op, moves = self._next("cast")

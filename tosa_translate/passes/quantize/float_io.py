@@ -27,7 +27,7 @@ def _float_input(integer: Tensor, like: Tensor, rewriter: Rewriter) -> Tensor:
     known = rewriter.graph.quantization.pop(integer)
     real = Tensor(like.type, name=like.name)
     x = rewriter.at(rewriter.graph.main).cast(real, F32)
-    zero_point = rewriter.constant(I32, [known.zero_point], (1,) * len(x.sizes))
+    zero_point = rewriter.scalar(known.zero_point, x, I32)
     low, high = integer.dtype.range
     attributes: dict[str, Any] = {"min_val": low, "max_val": high, "rounds_first": True}
     x = rewriter.create(
@@ -44,6 +44,6 @@ def _float_output(integer: Tensor, like: Tensor, rewriter: Rewriter) -> Tensor:
     known = rewriter.graph.quantization[integer]
     if integer.name == like.name:
         integer.name = None
-    zero_point = rewriter.constant(F32, [known.zero_point], (1,) * len(integer.sizes))
+    zero_point = rewriter.scalar(known.zero_point, integer, F32)
     real = rewriter.create("dequantize", integer, known.scale, zero_point, dtype=F32)
     return rewriter.cast(real, like.dtype)

@@ -15,6 +15,7 @@ from ....ir.graph import Operator, Tensor, numbers
 from ....ir.packing import Array
 from ....lowerings.fixed_point import rescale_by
 from ....support.diagnostics import Refusal
+from ..faults.rescales import is_unsigned
 
 ALL_I8 = np.arange(-128, 128, dtype=np.int8)
 
@@ -35,7 +36,7 @@ class Scaling(NamedTuple):
 def scaling_of(op: Operator | None) -> Scaling | None:
     if not op or op.kind != "rescale" or any(tensor.type.size != 1 for tensor in op.inputs[1:]):
         return None
-    if op.attributes["input_unsigned"] or op.attributes["output_unsigned"]:
+    if is_unsigned(op):
         return None
     given = [value for tensor in op.inputs[1:] for value in numbers(tensor) or ()]
     return Scaling(*given) if len(given) == len(Scaling._fields) and given[0] > 0 else None
