@@ -6,12 +6,14 @@ This imports numpy, so the modules on the path of a plain translation import it 
 from __future__ import annotations
 
 import importlib
+import math
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..support.data import Buffer
+from ..support.data import CHUNK, Buffer
 from .dtypes import I48, DType
 
 Array = NDArray[Any]
@@ -73,3 +75,17 @@ def unpack(dtype: DType, packed: Buffer, count: int | None = None) -> Array:
     if dtype.element.category == "int" and (spare := 8 * target.itemsize - dtype.bits):
         array = array << spare >> spare
     return array[:count]
+
+
+def row_blocks(shape: Sequence[int], width: int) -> tuple[int, int]:
+    """The first axis that is longer than 1, and how many of its rows make about one chunk."""
+    axis = next((axis for axis, size in enumerate(shape) if size > 1), 0)
+    return axis, max(1, CHUNK // (width * math.prod(shape[axis + 1 :])))
+
+
+def blocks_of(array: Array) -> Iterable[Array]:
+    """In order, so that a transposed or broadcast view is never copied whole."""
+    if array.nbytes <= CHUNK:
+        return [array]
+    axis, rows = row_blocks(array.shape, array.itemsize)
+    return np.split(array, range(rows, array.shape[axis], rows), axis)

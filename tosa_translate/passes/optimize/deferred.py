@@ -5,11 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-import numpy as np
-
 from ...ir import packing
-from ...ir.graph import Shape, Tensor, TensorType
-from ...ir.packing import Array
+from ...ir.graph import Tensor, TensorType
+from ...ir.packing import Array, row_blocks
 from ...support.data import CHUNK, Buffer, Data
 
 ALLOWANCE = 4096
@@ -67,26 +65,12 @@ def mapped(type: TensorType, operands: Sequence[Tensor], function: Callable[...,
     return deferred(type, operands, pieces)
 
 
-def row_blocks(shape: Shape, width: int) -> tuple[int, int]:
-    """The first axis that is longer than 1, and how many of its rows make about one chunk."""
-    axis = next((axis for axis, size in enumerate(shape) if size > 1), 0)
-    return axis, max(1, CHUNK // (width * math.prod(shape[axis + 1 :])))
-
-
 def rows_of(tensor: Tensor, axis: int, rows: int) -> Iterator[Array]:
     """A constant in blocks of so many rows. All sizes before `axis` must be 1."""
     assert tensor.data and tensor.shape
     outer, inner = tensor.shape[:axis], tensor.shape[axis + 1 :]
     for piece in tensor.data.pieces(tensor.dtype.nbytes(rows * math.prod(inner))):
         yield packing.unpack(tensor.dtype, piece).reshape(*outer, -1, *inner)
-
-
-def blocks_of(array: Array) -> Iterable[Array]:
-    """In order, so that a transposed or broadcast view is never copied whole."""
-    if array.nbytes <= CHUNK:
-        return [array]
-    axis, rows = row_blocks(array.shape, array.itemsize)
-    return np.split(array, range(rows, array.shape[axis], rows), axis)
 
 
 def narrowed(values: Array) -> Array:

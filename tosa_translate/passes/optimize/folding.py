@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 
 from ...interpreter import evaluate
 from ...ir.graph import Block, Operator, Tensor
-from ...ir.packing import Array
+from ...ir.packing import Array, blocks_of
 from ...ops.table import IDENTITY
 from ...support.data import Data
 from ...support.diagnostics import Refusal
-from .deferred import ALLOWANCE, Deferred, blocks_of, deferred, mapped
+from .deferred import ALLOWANCE, Deferred, deferred, mapped
 from .optimizer import Optimizer, nbytes
 
 _LEAST_WORKSPACE = 1 << 20

@@ -6,7 +6,7 @@ from ...ir.graph import Operator, Tensor
 from ...lowerings.rearranging import runs_of
 from .gathers import Blend, blend_of
 from .optimizer import Optimizer
-from .resize_grids import as_resize
+from .restore_resize import as_resize
 
 _MOST_PARTS = 9  # along one axis: the input, and four rows on each side
 

@@ -10,12 +10,12 @@ import numpy as np
 
 from ...ir.dtypes import F16, F32, F64, FLOATS
 from ...ir.graph import Operator, Tensor, TensorType, with_constant
-from ...ir.packing import Array, pack
+from ...ir.packing import Array, pack, row_blocks
 from ...ir.profiles import MOST_AXES
 from ...support.data import Data
 from .affine import Affine, affine_of, applied
 from .chains import preceding, rearranged, step_of
-from .deferred import ALLOWANCE, mapped, row_blocks, rows_of
+from .deferred import ALLOWANCE, mapped, rows_of
 from .optimizer import Optimizer, nbytes
 from .rearrangements import Chain, Step, inverse, transposed
 

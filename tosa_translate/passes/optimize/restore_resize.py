@@ -7,38 +7,15 @@ the gathers are computed, and must be those of a resize in one of the frameworks
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from fractions import Fraction
-from typing import NamedTuple
 
 import numpy as np
 
 from ...ir.graph import Shape, Tensor
 from ...ir.packing import Array
-from ...ir.profiles import LEVELS
+from ...lowerings.resize_grids import Grid, resize_along, usual_grids
 from ...support.diagnostics import Refusal
-from .chains import rearranged
 from .gathers import Blend, Read
 from .optimizer import Optimizer
-from .rearrangements import Step, inverse, shortened, transposed
-
-_GREATEST_NUMERATOR = 16  # of a scale factor that does not show in the sizes
-
-
-class _Grid(NamedTuple):
-    """Along one axis, output `i` lies at `(i * denominator + offset) / numerator` in the input."""
-
-    numerator: int
-    denominator: int
-    offset: int
-
-    def border(self, before: int, after: int) -> int:
-        return (after - 1) * self.denominator - (before - 1) * self.numerator + self.offset
-
-    def positions(self, before: int, after: int, *, nearest: bool) -> Array:
-        exact = (np.arange(after) * self.denominator + self.offset) / self.numerator
-        clipped: Array = np.clip(np.floor(exact + 0.5) if nearest else exact, 0, before - 1)
-        return clipped
 
 
 def as_resize(blend: Blend, optimizer: Optimizer) -> Tensor | None:
@@ -51,12 +28,12 @@ def as_resize(blend: Blend, optimizer: Optimizer) -> Tensor | None:
     # The exporter's coordinates are float32, and its weights have the tensor's type.
     precision = source.dtype.floating.mantissa_bits if source.dtype.floating else 23
     tolerance = max(before) * 2.0**-21 + 2.0 ** (1 - precision)
-    grids: dict[int, _Grid] = {}
+    grids: dict[int, Grid] = {}
     for axis, sizes in enumerate(zip(before, after, strict=True)):
         measured = _positions(reads, axis)
         if sizes[0] == sizes[1] and np.allclose(measured, np.arange(sizes[0]), 0, tolerance):
             continue
-        for grid in _grids(*sizes, nearest=nearest):
+        for grid in usual_grids(*sizes, nearest=nearest):
             expected = grid.positions(*sizes, nearest=nearest)
             if np.allclose(measured, expected, 0, tolerance * (1 if nearest else sizes[0] ** 0.5)):
                 grids[axis] = grid
@@ -66,7 +43,7 @@ def as_resize(blend: Blend, optimizer: Optimizer) -> Tensor | None:
     if not (1 <= len(grids) <= 2 and _has_weights_of(reads, grids, before, tolerance)):
         return None
     try:
-        return _resized(source, after, grids, mode, optimizer)
+        return resize_along(optimizer, source, after, grids, mode)
     except Refusal:
         return None  # past the limits of TOSA's resize
 
@@ -79,29 +56,8 @@ def _positions(reads: list[Read], axis: int) -> Array:
     return mean
 
 
-def _grids(before: int, after: int, *, nearest: bool) -> Iterator[_Grid]:
-    """Half-pixel centres come first, since NPUs take only that form of a nearest resize."""
-    factors = (
-        Fraction(numerator, denominator)
-        for numerator in range(1, _GREATEST_NUMERATOR + 1)
-        for denominator in range(
-            numerator * before // (after + 1) + 1, numerator * before // after + 1
-        )
-    )
-    for factor in dict.fromkeys([Fraction(after, before), *factors]):
-        n, d = factor.numerator, factor.denominator
-        if n <= d * LEVELS["8K"]["MAX_SCALE"]:
-            yield _Grid(2 * n, 2 * d, d - n)
-            yield _Grid(n, d, 0)
-            if nearest:  # rounding down
-                yield _Grid(2 * n, 2 * d, -n)
-    if min(before, after) > 1 and after - 1 <= (before - 1) * LEVELS["8K"]["MAX_SCALE"]:
-        aligned_corners = Fraction(after - 1, before - 1)
-        yield _Grid(aligned_corners.numerator, aligned_corners.denominator, 0)
-
-
 def _has_weights_of(
-    reads: list[Read], grids: dict[int, _Grid], before: Shape, tolerance: float
+    reads: list[Read], grids: dict[int, Grid], before: Shape, tolerance: float
 ) -> bool:
     """Whether each output takes from every element that it reads just what the resize would."""
     if not np.allclose(sum(read.weight for read in reads), 1, 0, tolerance):
@@ -131,31 +87,3 @@ def _has_weights_of(
         if not np.allclose(taken, expected, 0, tolerance):
             return False
     return True
-
-
-def _resized(
-    source: Tensor, after: Shape, grids: dict[int, _Grid], mode: str, optimizer: Optimizer
-) -> Tensor:
-    before = source.sizes
-    if len(before) == 4 and len(grids) == 1:  # its partner is the one that NCHW or NHWC has
-        partner = (1, 2, 3, 2)[next(iter(grids))]
-        grids = dict(sorted({**grids, partner: _Grid(1, 1, 0)}.items()))
-    others = [axis for axis in range(len(before)) if axis not in grids]
-    batch, channels = others[:-1], others[-1:]
-
-    def to_nhwc(shape: Shape) -> tuple[Step, ...]:
-        step = transposed(shape, [*batch, *grids, *channels])
-        sizes = [math.prod(shape[axis] for axis in axes) for axes in (batch, channels)]
-        window = [1, *(shape[axis] for axis in grids)][-2:]
-        return shortened((step, Step(step.after, (sizes[0], *window, sizes[1]))))
-
-    pair = [_Grid(1, 1, 0), *grids.values()][-2:]
-    borders = [0, *(grid.border(before[axis], after[axis]) for axis, grid in grids.items())][-2:]
-    operands = [
-        rearranged(source, to_nhwc(before), optimizer),
-        optimizer.shape(number for grid in pair for number in grid[:2]),
-        optimizer.shape(grid.offset for grid in pair),
-        optimizer.shape(borders),
-    ]
-    resized = optimizer.create("resize", *operands, mode=mode)
-    return rearranged(resized, inverse(to_nhwc(after)), optimizer)
