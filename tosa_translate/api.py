@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 from . import pipeline
 from .formats.in_memory import export_graph
+from .importers.import_request import ProgramSource
 from .ir.graph import Graph
 from .options import Options
 from .support.diagnostics import Diagnostic, Place, Report, TranslationError, brief, failure
@@ -38,13 +39,14 @@ def open_model(source: Any) -> Source | Graph:
         return Source("<text>", source.encode(errors="surrogateescape"))
     if isinstance(source, (str, os.PathLike)):
         return Source.open(source)
+    if hasattr(source, "graph_signature"):
+        return ProgramSource(source)
     if hasattr(source, "operation"):
         from .formats.mlir.live import source_of
 
         return source_of(source)
-    raise TypeError(
-        f"expected a path, text, bytes, a Graph or an MLIR module, not {brief(type(source))}"
-    )
+    expected = "a path, text, bytes, a Graph, an MLIR module or a program from torch.export.export"
+    raise TypeError(f"expected {expected}, not {brief(type(source))}")
 
 
 def warn(diagnostics: Iterable[Diagnostic]) -> None:
@@ -78,10 +80,10 @@ def translate(
     """Translates a model, and gives the bytes, or writes them to `output` whole or not at all.
 
     `source` is a path, MLIR or JSON text, the bytes of any file that the command reads, a `Graph`,
-    or a live module or function of any MLIR binding. `format` is "tosa", "json", "mlir", "mlirbc"
-    or "dot"; by default the suffix of `output` chooses, and else it is "tosa". `desc` names a
-    desc.json to write too, and `scales` a file for the scales of the inputs and outputs. The other
-    options are those of the command.
+    PyTorch's `ExportedProgram`, or a live module or function of any MLIR binding. `format` is
+    "tosa", "json", "mlir", "mlirbc" or "dot"; by default the suffix of `output` chooses, and else
+    it is "tosa". `desc` names a desc.json to write too, and `scales` a file for the scales of the
+    inputs and outputs. The other options are those of the command.
 
     Raises `TranslationError`. Warnings go to Python's `warnings`.
     """

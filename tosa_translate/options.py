@@ -16,6 +16,7 @@ class Options(NamedTuple):
 
     function: str | None = None
     input_shapes: Mapping[Any, Sequence[int]] | None = None
+    input_values: Mapping[Any, Any] | None = None
     narrow_f64: bool = False
     narrow_i64: bool = False
     expand_pow: bool = False
@@ -74,6 +75,7 @@ class Options(NamedTuple):
         return self._replace(
             function=None,
             input_shapes=None,
+            input_values=None,
             inputs=None,
             outputs=None,
             quantize=None,
@@ -93,7 +95,7 @@ class Options(NamedTuple):
 
     @property
     def rewrites(self) -> bool:
-        """Whether a stage runs that a plain translation does not have."""
+        """Whether they ask for a stage that a plain translation does not have."""
         return self.cuts or self.legalize or self.optimize or self.integer_io
 
     def target(self, version: str | None = None) -> Target:
@@ -112,6 +114,7 @@ if TYPE_CHECKING:
 
         function: str | None
         input_shapes: Mapping[Any, Sequence[int]] | None
+        input_values: Mapping[Any, Any] | None
         narrow_f64: bool
         narrow_i64: bool
         expand_pow: bool

@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
+from .importers.import_request import ImportRequest, ProgramSource
+from .importers.packages import need_packages
 from .ir.graph import Graph
 from .ir.import_result import ImportResult
 from .ir.profiles import Needs
@@ -40,6 +42,8 @@ def format_named_by(path: str | os.PathLike[str]) -> str:
 def format_of(source: Source) -> str:
     """By content. Text has no NUL, so a comment that says TOSA at the right place is no file."""
     head = source.content[:8]
+    if isinstance(source, ProgramSource) or _is_archive_of_pytorch(source):
+        return "pt2"
     if head[4:] == b"TOSA" and (0 in head or source.name.endswith(".tosa")):
         return "tosa"
     # Any other flatbuffer starts with a small aligned offset, or with its size and then that.
@@ -54,6 +58,16 @@ def format_of(source: Source) -> str:
         return "onnx"
     start = re.sub(rb"\A(?:\s+|//.*|/\*(?s:.*?)\*/)*", b"", source.content[source.start : 1 << 16])
     return "json" if start.startswith(b"{") and not start.startswith(b"{-#") else "mlir"
+
+
+def _is_archive_of_pytorch(source: Source) -> bool:
+    """Any zip file but one of arrays, by the name of its first member."""
+    if source.content[:4] != b"PK\3\4":
+        return False
+    length = int.from_bytes(source.content[26:28], "little")
+    return source.name.lower().endswith(".pt2") or not (
+        source.content[30 : 30 + length].endswith(b".npy") or source.name.lower().endswith(".npz")
+    )
 
 
 def expect_format(source: Source, *wanted: str) -> None:
@@ -71,11 +85,15 @@ def read(source: Source, options: Options, report: Report, progress: Progress) -
 
         return read_binary(source, report) if format == "tosa" else read_json(source, report)
     if format == "onnx":
-        from .importers.onnx import read_onnx
+        need_packages(source.name, "onnx")
+        from .importers.onnx.model_reader import read_onnx
 
-        return read_onnx(
-            source, options.input_shapes or {}, options.outputs or (), report, progress
-        )
+        return read_onnx(source, _request(options), progress)
+    if format == "pt2":
+        need_packages(source.name, "torch")
+        from .importers.pytorch.program_reader import read_program
+
+        return read_program(source, _request(options), report, progress)
     if source.name.endswith(".tosa") and b"func" not in source.content[: 1 << 16]:
         expect_format(source, "tosa")
     from .formats.mlir.module_reader import read_mlir
@@ -84,6 +102,13 @@ def read(source: Source, options: Options, report: Report, progress: Progress) -
     is_bytecode = format == "mlirbc"
     return read_mlir(
         source, is_bytecode, report, progress, function=function, ignore_encodings=ignores
+    )
+
+
+def _request(options: Options) -> ImportRequest:
+    cut = options.inputs, options.outputs
+    return ImportRequest(
+        options.input_shapes or {}, options.input_values or {}, cut, not options.fast_math
     )
 
 
@@ -119,8 +144,8 @@ def load(
         imported = import_graph(source, report)
     else:
         imported = read(source, options, report, progress)
-        if options.input_shapes and format_of(source) == "onnx":
-            options = options._replace(input_shapes=None)  # its reader has applied them
+    if imported.source_names is not None:  # an importer has applied these
+        options = options._replace(input_shapes=None, input_values=None)
     report.origins = imported.graph.origins
     progress.begin("checking")
     purpose = Purpose(into in ("tosa", "json"), any_width, lenient)

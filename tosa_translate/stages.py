@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, NamedTuple
 
-from .ir.dtypes import DRAFT, F64, I8, I16, RELEASE, DType
+from .ir.dtypes import DRAFT, F64, I8, I16, I64, RELEASE, DType
 from .ir.graph import Graph, Tensor, TensorType
 from .ir.import_result import ImportResult
 from .ir.profiles import Needs, Target
@@ -67,8 +67,21 @@ class Translation:
         self.head: ImportResult | None = None  # from those to the inputs of a cut, if they differ
 
     @property
+    def is_from_importer(self) -> bool:
+        return self.imported.source_names is not None
+
+    @property
+    def rewrites(self) -> bool:
+        """Whether a stage runs that a plain translation of MLIR does not have."""
+        return self.options.rewrites or self.is_from_importer
+
+    @property
     def goes_on(self) -> bool:
         return self.purpose.lenient or not self.report.has_errors
+
+    @property
+    def may_have_composites(self) -> bool:
+        return self.is_valid or self.is_from_importer
 
     @property
     def for_integers_only(self) -> bool:
@@ -83,7 +96,9 @@ class Translation:
     def remedies(self) -> Remedies:
         from .passes.remedies import Remedies
 
-        return Remedies(self.plain_names.names, self.input_shape_advice())
+        return Remedies(
+            self.imported.source_names or self.plain_names.names, self.input_shape_advice()
+        )
 
 
 def _upgrade(job: Translation) -> None:
@@ -93,6 +108,12 @@ def _upgrade(job: Translation) -> None:
 def _conform(job: Translation) -> None:
     conform.conform(job.graph, job.report, job.options.ignore_attributes)
     job.dtypes = {tensor.type.dtype for tensor in job.graph.main.tensors()}
+
+
+def _bind_inputs(job: Translation) -> None:
+    from .passes.bind_inputs import bind_inputs
+
+    job.imported = bind_inputs(job.imported, job.options.input_values or {}, job.report)
 
 
 def _saturate(job: Translation) -> None:
@@ -148,7 +169,10 @@ def _keep_names(job: Translation) -> None:
 def _legalize(job: Translation) -> None:
     from .passes.legalize import legalize
 
-    legalize(job.graph, job.target.version)
+    if job.is_from_importer:  # it is to need the draft only for i64
+        legalize(job.graph, RELEASE)
+    if not job.is_from_importer or I64 in job.dtypes:
+        legalize(job.graph, job.target.version)
 
 
 def _check_before_rewriting(job: Translation) -> None:
@@ -256,7 +280,7 @@ def _validate(job: Translation) -> None:
         from .passes.normalize.signless import warn_of_unsigned_casts
 
         warn_of_unsigned_casts(graph, report)
-    types = conform.all_types(graph) if options.rewrites else job.types
+    types = conform.all_types(graph) if job.rewrites else job.types
     if not all(type.is_static for type in types):
         from .passes.normalize.infer import warn_of_dynamic_sizes
 
@@ -285,25 +309,26 @@ STAGES = (
     Stage(_saturate, lambda job, o: job.imported.from_tflite),
     Stage(_convert_types),
     Stage(_resolve_sizes),
+    Stage(_bind_inputs, lambda job, o: o.input_values),  # an index counts all inputs until here
     Stage(_clean_up),
     Stage(_check_constants, lambda job, o: o.validate),
 
     # The optional stages see one form of graph, and speak of tensors by the names that users know.
-    Stage(_finalize, lambda job, o: o.rewrites),
+    Stage(_finalize, lambda job, o: job.rewrites),
     Stage(_cut, lambda job, o: o.cuts),
     Stage(_check_types),  # after the cut, which may leave a type out
-    Stage(_finalize, lambda job, o: not o.rewrites and job.goes_on),
-    Stage(_keep_names, lambda job, o: o.rewrites),
-    Stage(_legalize, lambda job, o: o.legalize),  # first, since the others need valid TOSA
+    Stage(_finalize, lambda job, o: not job.rewrites and job.goes_on),
+    Stage(_keep_names, lambda job, o: job.rewrites),
+    Stage(_legalize, lambda job, o: o.legalize or job.is_from_importer),  # the others need it valid
     Stage(_check_before_rewriting, lambda job, o: o.optimize or o.integer_io or o.consumer),
     Stage(_find_composites, lambda job, o: job.is_valid and _uses_composites(job)),
     Stage(_optimize, lambda job, o: job.is_valid and o.optimize),
     Stage(_quantize, lambda job, o: job.is_valid and o.quantize),
     Stage(_remove_float_io, lambda job, o: job.is_valid and o.integer_io),
-    Stage(_lower_composites, lambda job, o: job.is_valid and not job.for_integers_only),
+    Stage(_lower_composites, lambda job, o: job.may_have_composites and not job.for_integers_only),
     Stage(_tell_savings, lambda job, o: job.is_valid and o.optimize and not o.quantize),
     Stage(_fit, lambda job, o: job.is_valid and o.consumer),
-    Stage(_restore_names, lambda job, o: o.rewrites),
+    Stage(_restore_names, lambda job, o: job.rewrites),
 
     # What is checked here is what is written.
     Stage(_ask_consumer, lambda job, o: job.is_valid and o.consumer),

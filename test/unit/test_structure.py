@@ -116,9 +116,8 @@ def test_only_readers_and_builders_construct_operators():
 
 
 def test_few_modules_import_the_bindings():
-    """The lowering of ONNX runs in a process of its own."""
     users = {p.name for p in PACKAGE.rglob("*.py") if "from torch_mlir" in p.read_text()}
-    assert {"bindings.py"} <= users <= {"bindings.py", "torch_mlir_passes.py"}
+    assert users == {"bindings.py"}
 
 
 def test_the_bindings_do_not_try_an_import_for_each_operation(monkeypatch):

@@ -27,6 +27,14 @@ def may_saturate(op: Operator, uses: Uses) -> bool:
     return not (exact and lies_within(exact, op.outputs[0].dtype.range))
 
 
+def sum_range(a: Range, b: Range) -> Range:
+    return a[0] + b[0], a[1] + b[1]
+
+
+def difference_range(a: Range, b: Range) -> Range:
+    return a[0] - b[1], a[1] - b[0]
+
+
 def product_range(a: Range, b: Range) -> Range:
     return _span(x * y for x in a for y in b)
 
@@ -153,9 +161,9 @@ def _binary(op: Operator, a: Range, operand: Callable[[int], Range]) -> Range | 
     kind, b = op.kind, operand(1)
     amounts = _span(min(max(n, 0), 31) for n in b)
     if kind == "add":
-        return a[0] + b[0], a[1] + b[1]
+        return sum_range(a, b)
     if kind == "sub":
-        return a[0] - b[1], a[1] - b[0]
+        return difference_range(a, b)
     if kind in ("maximum", "minimum"):
         extreme = max if kind == "maximum" else min
         return extreme(a[0], b[0]), extreme(a[1], b[1])

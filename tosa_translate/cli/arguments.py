@@ -61,6 +61,13 @@ def _input_shape(text: str) -> tuple[str, tuple[int, ...]]:
     return name, tuple(map(int, re.findall(r"\d+", sizes)))
 
 
+def _input_value(text: str) -> tuple[str, str]:
+    name, _, value = text.rpartition("=")
+    if not (name and value.strip()):
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, as in rate=16000, not {text!r}")
+    return name, value
+
+
 def tensor_names(text: str) -> str:
     """Only the model can tell which commas belong to a name."""
     if not text.replace(",", "").strip():
@@ -94,6 +101,8 @@ def add_translation_flags(parser: Parser) -> None:
     flag = partial(add, action="store_true")
     add("--input-shape", dest="input_shapes", metavar="INPUT=SIZES", type=_input_shape,
         action="append", default=[], help="fix an input's sizes, by name or index; infer the rest")
+    add("--input-value", dest="input_values", metavar="INPUT=VALUE", type=_input_value,
+        action="append", default=[], help="make an input a constant: a number, a list or a .npy")
     flag("--narrow-f64", help="convert f64 to f32 (lossy)")
     flag("--narrow-i64", help="convert i64 to i32 (lossy)")
     flag("--expand-pow", help="multiply where pow has a small whole exponent (lossy)")

@@ -20,7 +20,8 @@ DEFAULT_OUTPUT = "tosa_dump.tosa"
 def options_from(args: Namespace) -> Options:
     """Of the flags that `arguments.add_translation_flags` declares."""
     given: dict[str, Any] = {name: getattr(args, name) for name in Options._fields}
-    return Options(**given)._replace(input_shapes=dict(args.input_shapes))
+    given |= {"input_shapes": dict(args.input_shapes), "input_values": dict(args.input_values)}
+    return Options(**given)
 
 
 def refuse_mlir_as_model(path: str, cause: str, remedy: str) -> None:

@@ -21,6 +21,8 @@ class ImportResult(NamedTuple):
     file_version: str | None = None  # the version of the file that it came from, for a person
     from_exporter: bool = False  # it is to compute what a framework did; else it was TOSA before
     from_tflite: bool = False
+    # Only of an importer's graph, which may have composites and need legalizing:
+    source_names: frozenset[str] | None = None  # of the tensors that are the source model's own
 
     @staticmethod
     def of(graph: Graph) -> "ImportResult":

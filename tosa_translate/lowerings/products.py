@@ -14,7 +14,7 @@ from ..ops.shape_functions import in_rank
 from ..ops.window import products_per_result
 from .rearranging import permute
 
-_LARGEST_PRODUCT = 255 * 255  # of two i8, each less its zero point
+LARGEST_PRODUCT = 255 * 255  # of two i8, each less its zero point
 
 
 def transpose_second_operand(op: Operator, b: OpBuilder) -> Tensor | None:
@@ -83,7 +83,7 @@ def wrap_narrow_result(op: Operator, b: OpBuilder) -> Tensor | None:
     lhs, rhs, dtype = *op.inputs[:2], op.outputs[0].dtype
     if lhs.dtype is not I8 or rhs.dtype is not I8 or dtype not in (I8, I16):
         return None
-    need(_terms(op) * _LARGEST_PRODUCT - I16.range[0] <= I32.range[1], "the sum must fit i32")
+    need(_terms(op) * LARGEST_PRODUCT - I16.range[0] <= I32.range[1], "the sum must fit i32")
     bias = op.inputs[2] if op.kind.traits.convolution else None
     return b.cast(_in_i32(op, b, [lhs, rhs, *op.inputs[-2:]], bias), dtype)
 
@@ -114,7 +114,7 @@ def multiply_bytewise(op: Operator, b: OpBuilder) -> Tensor | None:
     if not {lhs.dtype, rhs.dtype, dtype} <= {I8, I16, I32} or lhs.dtype is rhs.dtype is I8:
         return None
     need(accumulator.is_plain_integer and accumulator.bits >= dtype.bits, "the sum must be as wide")
-    per_column = min(lhs.dtype.width, rhs.dtype.width, dtype.width) * _terms(op) * _LARGEST_PRODUCT
+    per_column = min(lhs.dtype.width, rhs.dtype.width, dtype.width) * _terms(op) * LARGEST_PRODUCT
     need(per_column + (1 << 23) + 255 <= I32.range[1], "a column and its carry must fit i32")
     left, right = _bytes(b, lhs, op.inputs[-2]), _bytes(b, rhs, op.inputs[-1])
     carry: list[Tensor] = []

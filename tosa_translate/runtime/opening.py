@@ -7,7 +7,7 @@ from collections.abc import Callable
 from ..interpreter import CustomFunctions, Interpreter
 from ..ir.graph import Graph
 from ..options import Options
-from ..pipeline import Model
+from ..pipeline import Model, format_of
 from ..support.source import Source
 from .session import Session
 
@@ -21,7 +21,7 @@ def open_session(
 ) -> Session:
     head = source.content[:8] if isinstance(source, Source) else b""
     is_compiled = head.startswith(b"PK\3\4") or (head[4:] == b"TFL3" and 0 in head)  # no text
-    if is_compiled and isinstance(source, Source):
+    if is_compiled and isinstance(source, Source) and format_of(source) != "pt2":
         from .simulated import compiled_session
 
         return compiled_session(source, options, max_iterations)

@@ -28,3 +28,12 @@ MAX_INTEGER_BITS = 999
 
 MAX_ALIAS_BYTES = 16 << 20
 """What aliases may add to one type or attribute."""
+
+MAX_IMPORTED_OPERATORS = 1_000_000
+"""What an importer may read and make, with functions inlined and loops unrolled."""
+
+MAX_FOLDED_ELEMENTS = 1 << 25
+"""Of a tensor that an importer computes from smaller ones. The graph computes a larger one."""
+
+MAX_ARCHIVE_GROWTH = 1000
+"""What a .pt2 file may unpack to, as a multiple of its size. PyTorch does not compress it."""

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from tools import SHARED, ours, reference_outputs
 
-from tosa_translate import Builder, TranslationError, load, translate
+from tosa_translate import Builder, TranslationError, load, run, translate
 
 pytestmark = needs.arm
 
@@ -90,7 +90,7 @@ FAULTS = SHARED / "faults-0.2"
 CASES = [
     case
     for case in needs.shared_cases("faults-0.2")
-    if not case["file"].endswith(".onnx") or case["file"].startswith("pow_")
+    if "--calibration" not in case["flags"] or not case["file"].endswith(".onnx")
 ]
 
 
@@ -101,11 +101,18 @@ def test_public_case(case, tmp_path):
 
 
 @needs.shared
-@pytest.mark.parametrize("name", ["quant_topk_a", "quant_masked_argmax_a"])
-def test_indices_that_quantizing_loses_are_an_error(name, tmp_path):
-    samples = FAULTS / f"{name}.cal.npz"
-    flags = "--quantize", "int8", "--calibration", samples, "--check"
-    assert b"% equal for" in ours(FAULTS / f"{name}.onnx", *flags, check=False).stderr
+def test_indices_that_quantizing_loses_are_an_error():
+    name = FAULTS / "quant_masked_argmax_a"
+    flags = "--quantize", "int8", "--calibration", f"{name}.cal.npz", "--check"
+    assert b"% equal for" in ours(f"{name}.onnx", *flags, check=False).stderr
+
+
+@needs.shared
+def test_top_k_survives_quantizing():
+    name = FAULTS / "quant_topk_a"
+    content = translate(f"{name}.onnx", quantize="int8", calibration=f"{name}.cal.npz")
+    arrays = np.load(f"{name}.io.npz")
+    assert (run(content, arrays["in0"])[0] == arrays["out0"]).mean() > 0.9
 
 
 @needs.shared

@@ -1,5 +1,7 @@
-"""ONNX models, by way of torch-mlir's importer and its lowering to TOSA."""
+"""Imports ONNX models. Nothing outside this package imports `onnx`.
 
-from .model_reader import read_onnx
-
-__all__ = ["read_onnx"]
+model_file     parses the file; the weights stay in it, and `initializers` gives their arrays
+model_reader   the inputs, the outputs and the cuts
+node_importer  imports nodes in their scopes, each by its function in `opset`
+usage          what a tensor is used for, where that decides its spelling
+"""

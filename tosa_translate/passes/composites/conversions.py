@@ -3,9 +3,10 @@
     quantize     mul by 1/scale, round, add the zero point, clamp, cast
     dequantize   cast, sub the zero point, cast, mul by the scale
 
-The rounding is the last cast itself, a cast to i32 (TensorFlow and Arm's converter), or twelve
-float operators (torch-mlir). Any step but the cast between float and integer may be missing, and
-operators that only rearrange elements may stand between any two. Casts alone stay casts.
+The rounding is the last cast itself, a cast to i32 (TensorFlow and Arm's converter), casts to i32
+and back (ours), or twelve float operators (torch-mlir). Any step but the cast between float and
+integer may be missing, and operators that only rearrange elements may stand between any two. Casts
+alone stay casts.
 """
 
 from __future__ import annotations
@@ -17,7 +18,7 @@ from typing import Any, NamedTuple
 from ...analysis.constant_values import ConstantValues, constants_of, splat_value
 from ...build.rewriter import Rewriter
 from ...ir import elements
-from ...ir.dtypes import FLOATS, I8, I16, I32, DType
+from ...ir.dtypes import F32, FLOATS, I8, I16, I32, DType
 from ...ir.graph import Graph, Operator, Quantization, Tensor, either_order
 
 REARRANGING = ("identity", "reshape", "reverse", "slice", "tile", "transpose")
@@ -284,6 +285,20 @@ class _Chain:
         return None if most is None else (-math.inf, most)
 
     def rounding(self) -> bool:
+        return self._rounding_by_casts() or self._rounding_by_select()
+
+    def _rounding_by_casts(self) -> bool:
+        back, moves = self._next("cast")
+        there = back and self.rewriter.producer(back.inputs[0], "cast")
+        if not (back and there and _casts_to_float(back) and back.inputs[0].dtype is I32):
+            return False
+        if not there.inputs[0].dtype is back.outputs[0].dtype is F32:
+            return False
+        self._step(back, back.inputs[0], moves)
+        self._step(there, there.inputs[0], [])
+        return True
+
+    def _rounding_by_select(self) -> bool:
         op, moves = self._next("select")
         floor = op and self.rewriter.producer(op.inputs[1], "floor")
         if op and floor and self._matches(_ROUND_HALF_TO_EVEN, op.outputs[0], floor.inputs[0]):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
 from ...analysis.tensor_names import TensorLookup
@@ -20,6 +20,25 @@ _MOST_LISTED = 50
 SHAPE_OPERATORS = kinds_with("computes_shape")
 
 
+def inputs_by_key(
+    graph: Graph,
+    report: Report,
+    flag: str,
+    keys: Iterable[str | int],
+    names: Sequence[Sequence[str]],
+) -> Iterator[tuple[str | int, Tensor]]:
+    """Reports a key that is not one input's name or index."""
+    lookup = TensorLookup(graph, names, ())
+    for key in keys:
+        found = graph.inputs[key : key + 1] if type(key) is int else lookup.inputs_called(str(key))
+        if len(found) == 1:
+            yield key, found[0]
+        else:
+            message = f"{flag}: {'several inputs are' if found else 'no input is'} called"
+            help = f"the inputs are {_listed(graph.inputs, names) or 'none'}"
+            report.error(graph.main.origin, f"{message} '{brief(key)}'", help)
+
+
 def set_input_shapes(
     graph: Graph,
     report: Report,
@@ -27,15 +46,8 @@ def set_input_shapes(
     names: Sequence[Sequence[str]],
 ) -> None:
     """`names` are the exporter's for each input."""
-    lookup = TensorLookup(graph, names, ())
-    for key, shape in shapes.items():
-        found = graph.inputs[key : key + 1] if type(key) is int else lookup.inputs_called(str(key))
-        if len(found) != 1:
-            message = f"--input-shape: {'several inputs are' if found else 'no input is'} called"
-            help = f"the inputs are {_listed(graph.inputs, names) or 'none'}"
-            report.error(graph.main.origin, f"{message} '{brief(key)}'", help)
-            continue
-        tensor = found[0]
+    for key, tensor in inputs_by_key(graph, report, "--input-shape", shapes, names):
+        shape = shapes[key]
         try:
             tensor.type = TensorType(tensor.dtype, merge(tensor.shape, tuple(shape), "no fit"))
         except Refusal:

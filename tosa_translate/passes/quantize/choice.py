@@ -14,6 +14,7 @@ from .calibration import Statistics
 from .encoding import Encoding, constant_encoding
 from .equalization import equalize
 from .layers.base import SHARING, Layer, Range, Role, Unquantizable, blaming, is_float
+from .layers.conversion import Quantize
 from .layers.layout import Clamp
 from .layers.weighted import Product
 from .network import Network
@@ -36,7 +37,9 @@ def choose(
         if not encoding and (network.users[tensor] or tensor in network.outputs):
             message = f"the model has no scale for its input '{brief(tensor.name)}'"
             help = f"{_CALIBRATE}, or export the model with quantize and dequantize operators"
-            unscaled.append((None, Refusal(message, help, "no scale")))
+            unscaled.append(
+                (None, _zero_point(network, tensor) or Refusal(message, help, "no scale"))
+            )
         plan.encodings[tensor] = encoding or Encoding(dtype, 1.0)
     if unscaled:
         raise Unquantizable(unscaled)
@@ -86,6 +89,21 @@ def _dtypes(network: Network, dtype: DType, preferences: Preferences) -> dict[Te
     return chosen
 
 
+def _zero_point(network: Network, tensor: Tensor) -> Refusal | None:
+    """If that is why the model's own scale for the tensor is of no use."""
+    for member in network.members[network.sharing[tensor].leader]:
+        for user in network.users[member]:
+            if isinstance(user, Quantize) and user.output.dtype is I16 and not user.encoding:
+                name, zero_point = (
+                    brief(tensor.name or member.name),
+                    user.conversion.quantization.zero_point,
+                )
+                message = f"'{name}' has the zero point {zero_point}, and TOSA's int16 has none"
+                help = f"quantize the model's activations symmetrically, or {_CALIBRATE}"
+                return Refusal(message, help, "a zero point")
+    return None
+
+
 class _Chooser:
     """Gives the encoding that suits a tensor. Those that share one get it when the first asks."""
 
@@ -102,7 +120,8 @@ class _Chooser:
             return encoding
         if limits:
             return Encoding.covering(I16, *limits)
-        raise Refusal("the model has no scale for its result", _CALIBRATE)
+        lack = Refusal("the model has no scale for its result", _CALIBRATE)
+        raise _zero_point(self.network, tensor) or lack
 
     def given(self, tensor: Tensor) -> Encoding | None:
         return self.encoding(tensor) if self._given(self.network.sharing[tensor].leader) else None

@@ -1,0 +1,107 @@
+"""The types of a model's inputs, with the sizes and the values that the user has given."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ...formats.input_values import bound_array
+from ...ir.graph import DYNAMIC, Shape, shape_flag
+from ...ir.packing import Array
+from ...support.diagnostics import Refusal, brief
+from ..import_request import ImportRequest
+from .initializers import element_type
+
+
+class Declared(NamedTuple):
+    """A size is a number, or a name; the empty name is that of an unknown size."""
+
+    name: str
+    code: int  # of its element type; 0 if it is no tensor
+    sizes: tuple[int | str, ...] | None
+
+    @staticmethod
+    def of(value: Any) -> Declared:
+        tensor = value.type.tensor_type
+        sizes = tuple(  # some exporters write -1 for "any"
+            dim.dim_value
+            if dim.HasField("dim_value") and dim.dim_value >= 0
+            else str(dim.dim_param)
+            for dim in tensor.shape.dim
+        )
+        return Declared(value.name, tensor.elem_type, sizes if tensor.HasField("shape") else None)
+
+    @property
+    def shape(self) -> Shape | None:
+        if self.sizes is None:
+            return None
+        return tuple(DYNAMIC if isinstance(size, str) else size for size in self.sizes)
+
+    @property
+    def is_static(self) -> bool:
+        return self.shape is not None and DYNAMIC not in self.shape
+
+    def __str__(self) -> str:
+        sizes = ["..."] if self.sizes is None else [brief(size) or "?" for size in self.sizes]
+        return f"{brief(self.name)} [{', '.join(sizes)}]"
+
+
+def declared_inputs(graph: Any, request: ImportRequest) -> tuple[list[Declared], dict[str, Array]]:
+    """All of them, and the arrays of those that are bound. A size's name counts in all inputs."""
+    weights = {tensor.name for tensor in graph.initializer}  # old exporters list them as inputs
+    inputs = [Declared.of(value) for value in graph.input if value.name not in weights]
+    size_names = {size for each in inputs for size in each.sizes or () if isinstance(size, str)}
+    shapes: dict[str, Sequence[int]] = {}
+    named: dict[str | int, int] = {}
+    for key, shape in request.input_shapes.items():
+        if key and key in size_names and len(shape) == 1 and key not in _by_key(inputs):
+            named[key] = shape[0]
+        else:
+            shapes[_find("--input-shape", key, inputs).name] = shape
+    inputs = _with_sizes(inputs, shapes, named)
+    arrays = {}
+    for key, given in request.input_values.items():
+        bound = _find("--input-value", key, inputs)
+        arrays[bound.name] = bound_array(bound.name, given, element_type(bound.code), bound.shape)
+    return inputs, arrays
+
+
+def _by_key(inputs: list[Declared]) -> dict[str, Declared]:
+    stems = "", "TosaInput_", "arg", "in"
+    found = {f"{stem}{index}": each for index, each in enumerate(inputs) for stem in stems}
+    return found | {each.name: each for each in inputs}
+
+
+def _find(flag: str, key: str | int, inputs: list[Declared]) -> Declared:
+    if found := _by_key(inputs).get(f"in{key}" if type(key) is int else str(key)):
+        return found
+    listed = f"the inputs are {', '.join(map(str, inputs)) or 'none'}"
+    raise Refusal(f"{flag}: no input is called '{brief(key)}'", listed)
+
+
+def _with_sizes(
+    inputs: list[Declared], shapes: Mapping[str, Sequence[int]], named: dict[str | int, int]
+) -> list[Declared]:
+    for each in inputs:
+        if (shape := shapes.get(each.name)) is None or each.sizes is None:
+            continue
+        pairs = list(zip(each.sizes, shape, strict=False))
+        if len(shape) != len(each.sizes) or any(
+            isinstance(old, int) and old != new for old, new in pairs
+        ):
+            message = f"--input-shape: {list(shape)} does not fit input {each}"
+            raise Refusal(message, "only the sizes that are names or ? can be chosen")
+        named = {old: new for old, new in pairs if old} | named
+    return [
+        each._replace(sizes=tuple(shapes[each.name]))
+        if each.name in shapes
+        else each._replace(sizes=each.sizes and tuple(named.get(size, size) for size in each.sizes))
+        for each in inputs
+    ]
+
+
+def need_sizes(inputs: Sequence[Declared]) -> None:
+    if dynamic := [each for each in inputs if not each.is_static]:
+        listed = ", ".join(map(str, dynamic))
+        flags = " ".join(shape_flag(each.name, each.shape) for each in dynamic)
+        raise Refusal(f"TOSA needs the sizes of {listed}", f"give them, as in {flags}")

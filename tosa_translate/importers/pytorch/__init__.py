@@ -1,0 +1,1 @@
+"""Imports PyTorch programs through PyTorch's ONNX exporter. Only this package imports `torch`."""
