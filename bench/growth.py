@@ -79,6 +79,12 @@ GROUPS = (
         {"plain": f"{TRANSLATE} o{{n}}.onnx {TO}"},
     ),
     (
+        "steps of an LSTM",
+        100,
+        [f"{WRITE} lstm {{n}} l{{n}}.onnx"],
+        {"plain": f"{TRANSLATE} l{{n}}.onnx {TO}"},
+    ),
+    (
         "MB of weights",
         40,
         [f"{WRITE} dense {{n}} d{{n}}.mlir", f"{WRITE} rows 32 rows32.npz"],

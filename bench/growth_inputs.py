@@ -41,6 +41,20 @@ def onnx_network(path, count):
     onnx.save(onnx.parser.parse_model(text), path)
 
 
+def onnx_recurrence(path, steps):
+    """One node that is unrolled."""
+    import onnx
+
+    text = f"""<ir_version: 9, opset_import: ["": 17]>
+        network (float[{steps}, 1, 64] x) => (float[{steps}, 1, 1, 64] y) {{
+            y = LSTM <hidden_size = 64> (x, w, w)
+        }}"""
+    model = onnx.parser.parse_model(text)
+    weights = np.float32(RANDOM.normal(size=(1, 256, 64)))
+    model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "w"))
+    onnx.save(model, path)
+
+
 def deep_network(side):
     """Residual blocks of a convolution, a ReLU and a sum, on tensors of side x side x 4."""
 
@@ -77,6 +91,7 @@ WRITERS = {
     "narrow": narrow_sums,
     "dense": dense_network,
     "onnx": onnx_network,
+    "lstm": onnx_recurrence,
     "deep": deep_network(4),
     "wide": deep_network(64),
     "variables": alike_variables,

@@ -33,7 +33,7 @@ def translation(name, file, theirs=True, flags=""):
     return name, f"{OURS} {file} -o out/m.tosa {flags}", theirs and arm
 
 
-def rows(models):
+def rows(models, onnx_jobs):
     """A name, our command, and the one to compare with."""
     yield translation("a tiny model", "ops10.mlir")
     yield translation("10,000 operations", "ops10000.mlir")
@@ -68,6 +68,10 @@ def rows(models):
         f"{ARM}/tosa_verif_build_tests -o out --filter '^conv2d$' --tosa-version 1.0.2"
         " --target-shape 1,16,16,8 --target-dtype int8 --no-special-tests",
     )
+    for job in onnx_jobs:
+        path, *flags = shlex.split(job)
+        file = shlex.quote(str(Path(path).resolve()))
+        yield translation(Path(path).name, file, theirs=False, flags=shlex.join(flags))
     for path in sorted(models.glob("*.mlirbc")) if models else ():
         original = shlex.quote(str(path.resolve())).replace(".mlirbc", "{}")
         for form, suffix in ("text", ".mlir"), ("bytecode", ".mlirbc"):
@@ -120,6 +124,7 @@ def main():
     parser.add_argument("--runs", type=int, default=7)
     parser.add_argument("--time-limit", type=float, default=200, metavar="SECONDS")
     parser.add_argument("--models", type=Path, metavar="DIR", help="with NAME.mlir and NAME.mlirbc")
+    parser.add_argument("--onnx", action="append", default=[], metavar="'MODEL FLAGS'")
     parser.add_argument("--baseline", type=Path, metavar="CHECKOUT", help="in place of Arm's tools")
     args = parser.parse_args()
     other = "baseline" if args.baseline else "Arm's"
@@ -130,7 +135,7 @@ def main():
     )
     failed = False
     with tempfile.TemporaryDirectory() as temporary:
-        for name, *commands in rows(args.models):
+        for name, *commands in rows(args.models, args.onnx):
             if not re.search(args.only, name):
                 continue
             if args.baseline:

@@ -91,7 +91,8 @@ class Options(NamedTuple):
 
     @property
     def cuts(self) -> bool:
-        return self.inputs is not None or self.outputs is not None
+        """A bound input is cut off too, so that samples of the whole model still fit."""
+        return self.inputs is not None or self.outputs is not None or bool(self.input_values)
 
     @property
     def rewrites(self) -> bool:

@@ -144,8 +144,8 @@ def load(
         imported = import_graph(source, report)
     else:
         imported = read(source, options, report, progress)
-    if imported.source_names is not None:  # an importer has applied these
-        options = options._replace(input_shapes=None, input_values=None)
+    if imported.source_names is not None:  # an importer has applied them
+        options = options._replace(input_shapes=None)
     report.origins = imported.graph.origins
     progress.begin("checking")
     purpose = Purpose(into in ("tosa", "json"), any_width, lenient)

@@ -309,7 +309,7 @@ STAGES = (
     Stage(_saturate, lambda job, o: job.imported.from_tflite),
     Stage(_convert_types),
     Stage(_resolve_sizes),
-    Stage(_bind_inputs, lambda job, o: o.input_values),  # an index counts all inputs until here
+    Stage(_bind_inputs, lambda job, o: o.input_values and not job.is_from_importer),
     Stage(_clean_up),
     Stage(_check_constants, lambda job, o: o.validate),
 

@@ -44,14 +44,20 @@ def is_part_of(printed, shown):
 def run_examples(text, folder, *, compare=True):
     shutil.copytree(ROOT / "examples", folder / "examples")
     folders = Path(sys.executable).parent, ARM, VULKAN, TFLITE, os.environ["PATH"]
-    environment = os.environ | {"PATH": os.pathsep.join(map(str, folders)), "MESA": str(MESA)}
     for language, tool, code, outputs in examples(text):
         if tool and not is_available(tool):
             pytest.skip(f"the rest of the page needs {tool}; see scripts/test --all")
         python = ENVS / tool / "bin" / "python" if tool else sys.executable
         command = ["bash", "-euo", "pipefail", "-c"] if language == "sh" else [python, "-c"]
+            {"PATH": f"{python.parent}{os.pathsep}{environment['PATH']}"} if tool == "torch" else {}
+        )
+        first = [python.parent] if tool == "torch" else []  # its tosa-translate has the extra
+        path = os.pathsep.join(map(str, [*first, *folders]))
+        environment = os.environ | {"PATH": path, "MESA": str(MESA)}
         pipes = {"stdin": DEVNULL, "stdout": PIPE, "stderr": STDOUT, "text": True}
-        done = subprocess.run([*command, code], cwd=folder, env=environment, check=False, **pipes)
+        done = subprocess.run(
+            [*command, code], cwd=folder, env=environment, check=False, **pipes
+        )
         assert done.returncode == 0, f"{code}\n{done.stdout}"
         for shown in outputs if compare else ():
             assert is_part_of(done.stdout, shown), f"shown:\n{shown}\nprinted:\n{done.stdout}"

@@ -627,7 +627,7 @@ def _window(d, rank, *, is_pool=False):
         "strides": d.maybe(d.ints(1, 3, rank)),
         "dilations": dilations,
     }
-    if (dilations and not is_pool) or d.int(0, 2):
+    if dilations or d.int(0, 2):  # ONNX Runtime leaves dilations out of SAME
         attributes["pads"] = d.maybe([d.int(0, k - 1 if is_pool else 4) for k in kernel * 2])
     else:
         attributes["auto_pad"] = d.one("SAME_UPPER", "SAME_LOWER", "VALID")
@@ -829,6 +829,21 @@ def regions(op_type, d):
 
 
 # Sequences
+
+
+@generates("TfIdfVectorizer")
+def ngrams(op_type, d):
+    attributes = {
+        "mode": d.one("TF", "IDF", "TFIDF"),
+        "min_gram_length": d.int(1, 2),
+        "max_gram_length": d.int(2, 3),
+        "max_skip_count": d.int(0, 3),
+        "ngram_counts": [0, 2, 6],
+        "pool_int64s": [0, 2, 0, 1, 1, 1, 1, 0, 2],
+        "ngram_indexes": d.rng.permutation(5).tolist(),
+        "weights": d.maybe(d.array([5]).tolist()),
+    }
+    return Node(op_type, [abs(d.array([*d.shape(0, 1), d.int(1, 12)], np.int32, 2))], attributes)
 
 
 @generates("RNN", "GRU", "LSTM")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .graph import Graph
+from .graph import Graph, Tensor
 
 
 class ImportResult(NamedTuple):
@@ -21,6 +21,7 @@ class ImportResult(NamedTuple):
     file_version: str | None = None  # the version of the file that it came from, for a person
     from_exporter: bool = False  # it is to compute what a framework did; else it was TOSA before
     from_tflite: bool = False
+    bound_inputs: frozenset[Tensor] = frozenset()  # constants have taken their place
     # Only of an importer's graph, which may have composites and need legalizing:
     source_names: frozenset[str] | None = None  # of the tensors that are the source model's own
 

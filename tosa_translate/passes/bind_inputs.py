@@ -19,7 +19,7 @@ from .normalize.infer import inputs_by_key
 def bind_inputs(
     imported: ImportResult, values: Mapping[str | int, Any], report: Report
 ) -> ImportResult:
-    """Gives the graph without the names of those inputs."""
+    """Those inputs are then unused, and the cut takes them away."""
     graph, constants = imported.graph, list[Operator]()
     b, bound = OpBuilder(constants, graph.main.origin), dict[Tensor, Tensor]()
     for key, tensor in inputs_by_key(graph, report, "--input-value", values, imported.input_names):
@@ -34,15 +34,8 @@ def bind_inputs(
         block.outputs = [bound.get(tensor, tensor) for tensor in block.outputs]
         for op in block.operators:
             op.inputs = [bound.get(tensor, tensor) for tensor in op.inputs]
-    kept = [index for index, tensor in enumerate(graph.inputs) if tensor not in bound]
-    graph.unsigned_io = frozenset(
-        (side, kept.index(index) if side == "input" else index)
-        for side, index in graph.unsigned_io
-        if side == "output" or index in kept
-    )
-    graph.main.inputs = [graph.inputs[index] for index in kept]
     graph.main.operators = constants + graph.operators
-    return imported._replace(input_names=[imported.input_names[index] for index in kept])
+    return imported._replace(bound_inputs=frozenset(bound))
 
 
 def _array_for(tensor: Tensor, name: str, given: Any, *, is_unsigned: bool) -> Array:

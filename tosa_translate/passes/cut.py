@@ -37,6 +37,8 @@ def cut(
             message = f"--inputs: no output depends on '{brief(tensor.name)}'"
             report.warning(NOWHERE, message, "leave it out, or choose other --outputs")
     given = set(new_inputs)
+    if input_names is None and output_names is None:  # only the bound inputs are to go
+        kept, used = set(graph.operators), set(graph.inputs) - imported.bound_inputs
     inputs = new_inputs + [t for t in graph.inputs if t in used and t not in given]
     head = None
     if inputs != graph.inputs:

@@ -51,6 +51,7 @@ CHAIN = """
 }"""
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # of onnx's evaluator
 @pytest.mark.parametrize(
     "name", ["x", "real", "layer_1", "same", "q", "pooled", "a,b:0", "flat", "y"]
 )
@@ -134,6 +135,12 @@ def test_a_bound_input_decides_a_branch():
     graph = load(content(BRANCH), input_values={"rate": 16000})
     assert ([tensor.name for tensor in graph.inputs], kinds(graph)) == (["x"], ["negate"])
     assert kinds(load(content(BRANCH), input_values={1: "8000"})) == ["mul"]
+
+
+def test_samples_may_still_have_a_bound_input():
+    x, rate = floats(4), np.array(16000)
+    for arrays in [x], [x, rate]:
+        assert np.array_equal(run(content(BRANCH), *arrays, input_values={"rate": rate})[0], -x)
 
 
 TAIL = """
@@ -232,6 +239,7 @@ ERRORS = {
         "an index is 1099511627776, for a size of 2",
     ),
     "a huge constant": (one_node("ConstantOfShape(huge)"), {}, "a size is above"),
+    "a huge window": (one_node("LRN <size = 1099511627776> (x)"), {}, "expands to over 1,000,000"),
     "strings": (one_node("Identity(x)", "string[2]"), {}, "its input 'x': TOSA has no strings"),
     "f64": (one_node("Neg(x)", "double[2]"), {}, "--narrow-f64"),
     "a cycle": (content("(float[1] x) => (float[1] y) { a = Add(x, y) y = Neg(a) }"), {}, "cycle"),

@@ -63,7 +63,7 @@ def declared_inputs(graph: Any, request: ImportRequest) -> tuple[list[Declared],
     for key, given in request.input_values.items():
         bound = _find("--input-value", key, inputs)
         arrays[bound.name] = bound_array(bound.name, given, element_type(bound.code), bound.shape)
-    return inputs, arrays
+    return _with_sizes(inputs, {name: array.shape for name, array in arrays.items()}, {}), arrays
 
 
 def _by_key(inputs: list[Declared]) -> dict[str, Declared]:

@@ -109,8 +109,7 @@ class _ModelReader:
         return value
 
     def _add_inputs(self) -> None:
-        self.scope.update({name: Value.of(array) for name, array in self.bound.items()})
-        inputs = [each for each in self.inputs if each.name not in self.bound]
+        inputs = self.inputs
         if self.is_pruned:
             inputs = [each for each in inputs if each.is_static or each.name in self.read_names]
         for each in inputs:
@@ -125,6 +124,8 @@ class _ModelReader:
         for each in inputs:
             reach = _INDEX_REACH if each.name in self.importer.usage.indices else _MASK_REACH
             self._add_input(each, (-reach, reach) if each.name in narrow else None)
+        for name, array in self.bound.items():
+            self.scope[name] = self.ends.bind_input(name, array)
 
     def _add_input(self, declared: Declared, bounds: tuple[int, int] | None = None) -> None:
         name, dtype = declared.name, element_type(declared.code)
@@ -219,7 +220,8 @@ class _ModelReader:
         inputs = {each.name for each in self.inputs}
         lost = [each for each in self.nodes if any(name in self.causes for name in each.output)]
         wanted = [*(name for each in lost for name in names_read(each)), *self.outputs]
-        if last := [name for name in wanted if self._is_computed(name) and name not in inputs]:
+        last = [name for name in wanted if self._is_computed(name) and name not in inputs]
+        if any(self.scope[name].dtype != bool for name in last):
             return f"end before it: {_flag('--outputs', last)}"
         if after := [
             name for name in node.output if name in self.read_names and name not in self.outputs

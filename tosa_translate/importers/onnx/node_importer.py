@@ -25,7 +25,11 @@ from .usage import Usage
 Scope = MutableMapping[str, Any]
 """By name: a `Value`, a list of them for a sequence, or None for an empty optional."""
 
-_MALFORMED = ArithmeticError, AttributeError, LookupError, TypeError, ValueError
+_MALFORMED = (
+    *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
+    onnx.shape_inference.InferenceError,
+    onnx.checker.ValidationError,
+)
 """What a function raises for operands or attributes that its operator does not allow."""
 
 

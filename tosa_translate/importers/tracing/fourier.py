@@ -8,7 +8,7 @@ import numpy as np
 
 from .elementwise import remainder
 from .indexing import take
-from .layout import arange
+from .layout import arange, counted
 from .matmul import matmul
 from .value import Value
 
@@ -23,7 +23,7 @@ def roots(length: int, rows: int, columns: int, like: Value) -> tuple[Value, Val
     products = arange(rows).astype(np.int64).unsqueeze(1) * arange(columns).astype(np.int64)
     turns, angles = (
         remainder(products, products.like(length), floors=False),
-        np.arange(length) / length,
+        counted(length) / length,
     )
     cosines, sines = np.cos(2 * np.pi * angles), np.sin(-2 * np.pi * angles)
     return take(like.like(cosines), turns, 0), take(like.like(sines), turns, 0)
@@ -33,7 +33,8 @@ def transform(x: Complex, bins: int) -> tuple[Value, Value]:
     """The first so many bins of the forward transform along the last axis."""
     real, imaginary = x
     *outer, length = real.shape
-    factor = max(n for n in range(1, math.isqrt(length) + 1) if not length % n)
+    candidates = counted(length)[1 : math.isqrt(length) + 1]
+    factor = int(candidates[length % candidates == 0].max(initial=1))
     if length <= _LONGEST_PRODUCT or factor == 1:
         cosines, sines = roots(length, length, bins, real)
         if imaginary is None:

@@ -8,8 +8,11 @@ from ...analysis.value_ranges import Range
 from ...ir.dtypes import BOOL, I32
 from ...ir.graph import Block, Graph, Operator, Shape, Tensor, TensorType
 from ...ir.import_result import ImportResult
+from ...ir.packing import Array
 from ...ir.uses import has_effects, used_tensors
+from ...ops.context import need
 from ...ops.table import VARIABLE_WRITE
+from ...support.limits import MAX_SIZE
 from .held_types import SourceType, from_port, held_type, integer_range, port_type, to_port
 from .tracer import tracer
 from .value import Value
@@ -21,15 +24,23 @@ class GraphEnds:
         self._output_names: list[list[str]] = []
         self._ports: dict[str, tuple[Tensor, Value]] = {}  # with the value that each stands for
         self._names: set[str] = set()
+        self._bound: list[Tensor] = []
 
     def add_input(self, name: str, dtype: SourceType, shape: Shape, bounds: Range | None) -> Value:
         """One with no elements is no input of the graph."""
+        need(max(shape, default=0) <= MAX_SIZE, f"a size is above {MAX_SIZE}")
         if 0 in shape:
             return Value.full(shape, 0, dtype)
         bounds = bounds or integer_range(dtype)
         port = Tensor(TensorType(port_type(dtype, bounds or (0, 1)), shape), name=name)
         self.graph.inputs.append(port)
         return self._behind_port(name, port, dtype, bounds)
+
+    def bind_input(self, name: str, array: Array) -> Value:
+        """The input stays, unused, for the cut to take away."""
+        self._bound += [tensor for tensor in self.graph.inputs if tensor.name == name]
+        self._ports.pop(name, None)
+        return Value.of(array)
 
     def _behind_port(
         self, name: str, port: Tensor, dtype: SourceType, bounds: Range | None
@@ -94,6 +105,7 @@ class GraphEnds:
             self._output_names,
             is_mlir=False,
             is_current=True,
+            bound_inputs=frozenset(self._bound),
             source_names=frozenset(self._names),
         )
 

@@ -13,8 +13,9 @@ from ...ir.packing import Array
 from ...lowerings.rearranging import runs_of
 from ...ops.context import need
 from ...ops.shape_functions import around_axis, replaced
+from ...support.limits import MAX_FOLDED_ELEMENTS
 from .held_types import held_type
-from .layout import arange, concat, pad, sliced
+from .layout import arange, concat, counted, pad, sliced
 from .reduction import combine, neutral, reduce
 from .tracer import tracer
 from .value import Value, alike, derive, joint_bounds, where
@@ -166,13 +167,13 @@ def _scatter_in_rounds(
 def _with_rows(x: Value, axis: int, positions: Array, new: Value) -> Value:
     """x[..., positions, ...] = new, by slices if a few do. The positions must differ."""
     before, size, after = around_axis(x.shape, axis)
-    if len(runs_of(positions)) > _MOST_SLICES:
+    if len(runs_of(positions)) > _MOST_SLICES or size > MAX_FOLDED_ELEMENTS:
         indices = Value.of(positions, np.int32).broadcast_to((before, len(positions)))
         result = _overwritten(
             x.reshape(before, size, after), indices, new.reshape(before, -1, after)
         )
         return result.reshape(*x.shape)
-    sources = np.arange(size)
+    sources = counted(size)
     sources[positions] = size + 1 + np.arange(len(positions))  # no run goes from old into new
     parts = [
         x.slice(axis, start, length) if start < size else new.slice(axis, start - size - 1, length)
@@ -189,7 +190,7 @@ def put_along_axis(
     positions = _as_rows(positions_in(indices, x.shape[axis]), axis)
     rows, new = (_as_rows(each, axis).unsqueeze(2) for each in (part, updates))
     result = _from_rows(scatter(rows, positions, new, reduction), part.shape, axis)
-    return _with_grid(x, [np.arange(size) for size in part.shape], result)
+    return _with_grid(x, list(map(counted, part.shape)), result)
 
 
 def scatter_nd(x: Value, indices: Value, updates: Value, reduction: str | None) -> Value:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -14,6 +14,12 @@ from ...ops.shape_functions import around_axis, replaced
 from ...support.limits import MAX_FOLDED_ELEMENTS
 from .tracer import tracer
 from .value import Operand, Value, alike, move
+
+_FOLDED_INTO: dict[str, Callable[[Array, int], Array]] = {
+    "edge": lambda positions, size: positions.clip(0, size - 1),
+    "reflect": lambda positions, size: size - 1 - abs(positions % max(2 * size - 2, 1) - size + 1),
+    "wrap": lambda positions, size: positions % size,
+}
 
 
 def concat(parts: Sequence[Value], axis: int) -> Value:
@@ -81,7 +87,9 @@ def strided(x: Value, axis: int, positions: range) -> Value:
     index = (*[slice(None)] * axis, slice(positions.start, positions.stop, positions.step))
 
     def emit(x: Tensor) -> Tensor:
-        return rearranging.take(tracer(), x, axis, np.array(positions))
+        return rearranging.take(
+            tracer(), x, axis, counted(len(positions)) * positions.step + positions.start
+        )
 
     return move(replaced(x.shape, axis, len(positions)), lambda x: x[index], emit, x, is_view=True)
 
@@ -128,12 +136,11 @@ def pad(x: Value, amounts: dict[int, tuple[int, int]], value: Operand = 0) -> Va
 
 
 def pad_with_elements(x: Value, amounts: dict[int, tuple[int, int]], mode: str) -> Value:
-    """`mode` is numpy's: edge, reflect, symmetric or wrap. Cropping comes first."""
+    """`mode` is numpy's: edge, reflect or wrap. Cropping comes first."""
     x = pad(x, {axis: (min(before, 0), min(after, 0)) for axis, (before, after) in amounts.items()})
     for axis, pair in amounts.items():
         size, (before, after) = x.shape[axis], (max(amount, 0) for amount in pair)
-        need(before + after <= MAX_FOLDED_ELEMENTS, f"it pads by over {MAX_FOLDED_ELEMENTS:,}")
-        positions = np.pad(np.arange(size), (before, after), mode)  # type: ignore[call-overload]
+        positions = _FOLDED_INTO[mode](counted(before + size + after) - before, size)
         parts = positions[:before], positions[before : before + size], positions[before + size :]
         slices = [sliced(x, x.axis(axis), part, np.inf) for part in parts if len(part)]
         x = concat([part for part in slices if part is not None] or [x], axis)
@@ -151,6 +158,11 @@ def dilate(x: Value, axis: int, step: int) -> Value:
     )
 
 
+def counted(count: int) -> Array:
+    """0, 1, 2, ... A count from a model may be absurd."""
+    need(count <= MAX_FOLDED_ELEMENTS, f"it takes over {MAX_FOLDED_ELEMENTS:,} positions")
+    return np.arange(count)
+
+
 def arange(count: int) -> Value:
-    need(count <= MAX_FOLDED_ELEMENTS, f"it counts to over {MAX_FOLDED_ELEMENTS:,}")
-    return Value.of(np.arange(count, dtype=np.int32))
+    return Value.of(counted(count), np.int32)

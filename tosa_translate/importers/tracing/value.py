@@ -19,7 +19,7 @@ from ...ops.context import need, spell
 from ...ops.shape_functions import in_rank, replaced
 from ...ops.table import KINDS
 from ...support.diagnostics import Refusal
-from ...support.limits import MAX_FOLDED_ELEMENTS
+from ...support.limits import MAX_FOLDED_ELEMENTS, MAX_SIZE
 from .folds import converted, evaluated
 from .held_types import (
     SourceType,
@@ -54,6 +54,8 @@ class Value:
         self._tensor = content if isinstance(content, Tensor) else None
         self.dtype, self._bounds = dtype, bounds
         self.shape: Shape = content.shape or ()
+        if max(self.shape, default=0) > MAX_SIZE:
+            raise Refusal(f"a size is above {MAX_SIZE}, the most that a file can hold")
         self._unshaped: Value | None = None  # what it is a reshape of
         self._replay: Callable[[], Value] | None = None
         self._cost = 0 if self.array is None else compact(self.array).nbytes  # in a file

@@ -14,7 +14,7 @@ from ...ir.dtypes import F32, F64, I32, DType
 from ...ir.packing import Array
 from ...ops.context import need, spell
 from ...ops.window import reach
-from .layout import concat, dilate, flip, pad, split_evenly, strided
+from .layout import concat, counted, dilate, flip, pad, split_evenly, strided
 from .reduction import neutral
 from .tracer import tracer
 from .value import Operand, Value, alike
@@ -55,8 +55,9 @@ class Slide(NamedTuple):
 
     def positions(self, size: int) -> Array:
         """Of each element of each window. Those in the pad are outside the axis."""
-        starts = np.arange(self.windows(size)) * self.stride - self.before
-        return np.add.outer(starts, np.arange(self.kernel) * self.dilation)
+        starts = counted(self.windows(size)) * self.stride - self.before
+        positions: Array = starts[:, None] + counted(self.kernel) * self.dilation
+        return positions
 
 
 def _fitted(x: Value, slides: Sequence[Slide], fill: Operand) -> tuple[Value, list[Slide]]:
@@ -164,6 +165,7 @@ def convolve_transposed(
 
 def window_elements(x: Value, slides: dict[int, Slide], fill: Operand) -> Iterator[Value]:
     """For each place in the window, in row-major order, the element that every window has there."""
+    tracer().count_work(math.prod(slide.kernel for slide in slides.values()))
     counts = {axis: slide.windows(x.shape[axis]) for axis, slide in slides.items()}
     padded = pad(x, {axis: (slide.before, slide.after) for axis, slide in slides.items()}, fill)
     for place in itertools.product(*(range(slide.kernel) for slide in slides.values())):

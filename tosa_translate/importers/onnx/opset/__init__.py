@@ -13,6 +13,7 @@ from . import (
     fused,
     layout,
     matmul,
+    ngrams,
     qoperators,
     recurrent_layers,
     reduction,
@@ -33,7 +34,7 @@ DATA_DEPENDENT = {"ImageDecoder", "NonMaxSuppression", "NonZero", "Unique"}
 _KEEPING_TYPES = control, conversion, layout, shape
 _COMPUTING = (
     *(elementwise, matmul, recurrent_layers, reduction, resizing),
-    *(sampling, signals, transformers, window),
+    *(ngrams, sampling, signals, transformers, window),
 )
 
 

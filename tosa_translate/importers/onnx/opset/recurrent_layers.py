@@ -77,7 +77,7 @@ def _layer(
         own[:2] = [_clipping(function, clip) for function in own[:2]]
         cell, bias = make_cell(index, own, biases.at(0, index))
         products = matmul(x, weights.at(0, index).mT)
-        zeros = x.like(np.zeros((x.shape[1], hidden_size)))
+        zeros = Value.full((x.shape[1], hidden_size), 0, x.dtype)
         state = [zeros if given is None else given.at(layout, index) for given in initial]
         output, state = recur(
             cell, products if bias.number == 0 else products + bias, state, lengths, reverse=reverse

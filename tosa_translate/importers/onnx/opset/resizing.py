@@ -102,8 +102,8 @@ def Resize(
     before = [X.shape[axis] for axis in axes]
     after, factors = _sizes_and_scales(before, scales, sizes, keep_aspect_ratio_policy)
     need(
-        0 < min(after) <= max(after) <= MAX_FOLDED_ELEMENTS,
-        f"it cannot have the sizes {list(after)}",
+        0 < min(after) <= max(*after, *before) <= MAX_FOLDED_ELEMENTS,
+        f"it cannot resize {before} to {list(after)}",
     )
     crops = transformation == "tf_crop_and_resize"
     regions = (

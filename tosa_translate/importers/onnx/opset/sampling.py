@@ -13,7 +13,7 @@ from ....support.diagnostics import brief
 from ...tracing.control import DataDependent
 from ...tracing.elementwise import clip, divide
 from ...tracing.indexing import take
-from ...tracing.layout import arange, concat
+from ...tracing.layout import arange, concat, counted
 from ...tracing.matmul import matmul
 from ...tracing.reduction import mean, reduce
 from ...tracing.resampling import sample
@@ -126,7 +126,7 @@ def _aligned(
     """The pairs are for the width and the height. The images of the batch lie below each other."""
     (_, channels, height, width), points, is_near = x.shape, [], Value.of(True)
     for axis, size in enumerate((width, height)):
-        steps = (np.arange(counts[axis] * ratios[axis]) + 0.5) / ratios[axis]
+        steps = (counted(counts[axis] * ratios[axis]) + 0.5) / ratios[axis]
         point = (starts.slice(1, axis, 1) + bins.slice(1, axis, 1) * steps).unsqueeze(1 + axis)
         is_near = is_near & (point >= -1) & (point <= size)
         points.append(clip(point, 0, size - 1))
@@ -147,7 +147,7 @@ def MaxRoiPool(X: Value, rois: Value, *, pooled_shape: Ints, spatial_scale: floa
     x, is_filled = take(X, rois.at(1, 0).astype(np.int32), 0), Value.of(True)
     for axis, count in zip((2, 3), pooled_shape, strict=True):
         start, end = (corners.slice(1, 3 - axis + side, 1) for side in (0, 2))
-        edges = divide((end - start + 1).maximum(1), count, exact=True) * np.arange(count + 1)
+        edges = divide((end - start + 1).maximum(1), count, exact=True) * counted(count + 1)
         first, last = (
             edges.slice(1, 0, count).apply("floor") + start,
             edges.slice(1, 1, count).apply("ceil") + start,

@@ -41,10 +41,7 @@ def slides_of(
     pads: Ints = (),
     auto_pad: str = "NOTSET",
 ) -> list[Slide]:
-    """Of the attributes that every window has.
-
-    For a pool, ONNX Runtime's SAME leaves dilations out, and centres windows that need no pad.
-    """
+    """Of the attributes that every window has. ONNX Runtime centres a pool that needs no pad."""
     rank, ones = len(sizes), [1] * len(sizes)
     is_explicit, is_same = auto_pad in ("", "NOTSET"), auto_pad in ("SAME_UPPER", "SAME_LOWER")
     need(is_explicit or is_same or auto_pad == "VALID", f"there is no auto_pad '{brief(auto_pad)}'")
@@ -55,13 +52,7 @@ def slides_of(
     if not is_same:
         return slides
     same = functools.partial(Slide.same, more_before=auto_pad == "SAME_LOWER", crops=is_pool)
-    if not is_pool:
-        return list(map(same, slides, sizes))
-    plain = map(same, [slide._replace(dilation=1) for slide in slides], sizes)
-    return [
-        padded._replace(dilation=slide.dilation)
-        for padded, slide in zip(plain, slides, strict=True)
-    ]
+    return list(map(same, slides, sizes))
 
 
 @in_own_type
