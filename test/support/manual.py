@@ -49,15 +49,11 @@ def run_examples(text, folder, *, compare=True):
             pytest.skip(f"the rest of the page needs {tool}; see scripts/test --all")
         python = ENVS / tool / "bin" / "python" if tool else sys.executable
         command = ["bash", "-euo", "pipefail", "-c"] if language == "sh" else [python, "-c"]
-            {"PATH": f"{python.parent}{os.pathsep}{environment['PATH']}"} if tool == "torch" else {}
-        )
         first = [python.parent] if tool == "torch" else []  # its tosa-translate has the extra
         path = os.pathsep.join(map(str, [*first, *folders]))
         environment = os.environ | {"PATH": path, "MESA": str(MESA)}
         pipes = {"stdin": DEVNULL, "stdout": PIPE, "stderr": STDOUT, "text": True}
-        done = subprocess.run(
-            [*command, code], cwd=folder, env=environment, check=False, **pipes
-        )
+        done = subprocess.run([*command, code], cwd=folder, env=environment, check=False, **pipes)
         assert done.returncode == 0, f"{code}\n{done.stdout}"
         for shown in outputs if compare else ():
             assert is_part_of(done.stdout, shown), f"shown:\n{shown}\nprinted:\n{done.stdout}"

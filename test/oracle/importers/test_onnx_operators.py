@@ -15,12 +15,12 @@ from tools import is_available, reference_outputs
 from tosa_translate import TranslationError, load, run, translate
 
 NODES = int(os.environ.get("TOSA_TRANSLATE_ONNX_NODES", "20"))
-IN_REFERENCE_MODEL = 5  # one in so many
+ONE_IN = 5  # so many goes through the reference model too, and another through the optimizer
 
 
-def disagreement(node, model, inputs, expected, *, in_reference_model):
+def disagreement(node, model, inputs, expected, seed):
     try:
-        content = translate(model)
+        content = translate(model, optimize=seed % ONE_IN == 1)
         graph = load(content)
         arrays = as_in_file(graph, inputs.values())
         results = [run(content, *arrays)]
@@ -30,7 +30,8 @@ def disagreement(node, model, inputs, expected, *, in_reference_model):
         x.dtype in (np.int64, np.uint32, np.uint64) for x in [*inputs.values(), *expected]
     ):
         return "it needs the draft"
-    results += [reference_outputs(content, arrays)] if in_reference_model else []
+    if is_available("arm") and seed % ONE_IN == 0:
+        results.append(reference_outputs(content, arrays))
     pairs = (pair for outputs in results for pair in zip(outputs, expected, strict=True))
     return next(
         filter(None, (difference(*pair, rtol=node.rtol, atol=node.atol) for pair in pairs)), None
@@ -49,10 +50,7 @@ def test_random_nodes(op_type):
         if isinstance(expected, str) or not all(x.size for x in expected):
             continue  # it has no kernel for those types, or the result is empty
         compared += 1
-        in_reference_model = is_available("arm") and not seed % IN_REFERENCE_MODEL
-        if problem := disagreement(
-            nodes[seed], *jobs[seed], expected, in_reference_model=in_reference_model
-        ):
+        if problem := disagreement(nodes[seed], *jobs[seed], expected, seed):
             found.append(f"{seed}: {nodes[seed]} of {list(jobs[seed][1])}: {problem}")
     assert not found, f"{len(found)} differ:\n" + "\n".join(found[:4])
     assert compared >= NODES / 3

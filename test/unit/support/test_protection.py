@@ -50,6 +50,7 @@ def in_a_folder_with_inputs(tmp_path, monkeypatch):
     "arguments",
     [
         "m.onnx -o w.bin",
+        "m.onnx -o w.bin --outputs x",
         "m.onnx -o m.tosa --desc w.bin",
         "m.onnx -o w.bin --pass-pipeline=builtin.module(cse)",
         "m.mlir -o hard",

@@ -19,8 +19,10 @@ from ...ops.context import need
 from ...support.data import Buffer
 from ...support.diagnostics import Refusal, TranslationError, brief
 from ...support.limits import MAX_FOLDED_ELEMENTS
+from ...support.protection import note_input
 from ...support.source import Source
 from ..tracing.held_types import SourceType
+from .model_file import all_nodes, subgraphs
 
 _HELP = "keep the weight files beside the model, under the names that they were saved with"
 
@@ -37,6 +39,15 @@ class Weights:
     def __init__(self, folder: str | None) -> None:
         self._folder = folder
         self._files: dict[PurePath, Source] = {}
+
+    def protect(self, graph: Any) -> None:
+        """No output may replace a file of weights, even one that a cut does not need."""
+        graphs = [graph, *(inner for node in all_nodes(graph) for inner in subgraphs(node))]
+        tensors = [tensor for each in graphs for tensor in each.initializer]
+        tensors += [each.t for node in all_nodes(graph) for each in node.attribute]
+        entries = (entry for tensor in tensors for entry in tensor.external_data)
+        for location in {str(entry.value) for entry in entries if entry.key == "location"}:
+            note_input(os.path.join(self._folder or "", location))
 
     def array(self, tensor: Any, raw_data: Buffer | None = None) -> Array:
         """`raw_data` is what parsing has left in the file."""

@@ -48,7 +48,8 @@ def read_onnx(source: Source, request: ImportRequest, progress: Progress) -> Imp
     try:
         with Tracer(graph.main).current(), np.errstate(all="ignore"):
             file = parse(memoryview(source.content))
-            nodes = NodeImporter(file.model, origins, Weights(folder), exact=request.exact)
+            (weights := Weights(folder)).protect(file.model.graph)
+            nodes = NodeImporter(file.model, origins, weights, exact=request.exact)
             return _ModelReader(file, request, nodes, GraphEnds(graph)).read()
     except Refusal as refusal:
         raise failure(Place(source.name), refusal.message, refusal.help) from None

@@ -118,8 +118,8 @@ def BitShift(X: Value, Y: Value, *, direction: str) -> Value:
 
 
 def IsInf(X: Value, *, detect_negative: int = 1, detect_positive: int = 1) -> Value:
-    below = X.equals(-math.inf if detect_negative else math.nan)
-    return below | X.equals(math.inf) if detect_positive else below
+    wanted = [-math.inf] * bool(detect_negative) + [math.inf] * bool(detect_positive)
+    return functools.reduce(operator.or_, map(X.equals, wanted), Value.full(X.shape, False, bool))
 
 
 @in_own_type

@@ -28,7 +28,8 @@ def TfIdfVectorizer(
     weights: Sequence[float] = (),
 ) -> Value:
     need(mode in ("TF", "IDF", "TFIDF"), "its mode must be TF, IDF or TFIDF")
-    rows, parts, columns, first = X.astype(np.int64).reshape(-1, X.shape[-1]), [], [], 0
+    rows, first = X.astype(np.int64).reshape(-1, X.shape[-1]), 0
+    parts, columns = list[Value](), list[int]()
     for length, pool in enumerate(np.split(np.array(pool_int64s), ngram_counts[1:]), 1):
         grams = Value.of(pool, np.int64).reshape(len(pool) // length, 1, length)
         own, first = slice(first, first + grams.shape[0]), first + grams.shape[0]
@@ -41,7 +42,7 @@ def TfIdfVectorizer(
         counts = counts.minimum(1) if mode == "IDF" else counts
         parts.append(counts * np.array(weights[own]) if weights and mode != "TF" else counts)
         columns += ngram_indexes[own]
-    sources = counted(max(ngram_indexes) + 1) * 0 - 1  # the last is a column of zeros
+    sources = np.full_like(counted(max(ngram_indexes) + 1), -1)  # the last is a column of zeros
     sources[columns] = range(len(columns))
     zeros = Value.full((rows.shape[0], 1), 0, np.float32)
     return take(concat([*parts, zeros], 1), sources, 1).reshape(*X.shape[:-1], -1)
