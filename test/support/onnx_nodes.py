@@ -726,6 +726,9 @@ def resize(op_type, d):
         [*d.ints(1, 2, 2), *image],
         d.one(F32, F32, np.uint8, np.int32) if mode == "nearest" else F32,
     )
+    if mode == "linear" and rank == 2 and op_type == "Resize" and not d.int(0, 5):
+        inputs = [d.array(x.shape, np.uint8), None, Fixed(F32([1, 1, *scales]))]
+        return Node(op_type, inputs, {"mode": mode}, 19, atol=1)
     if op_type == "Upsample" or not d.int(0, 9):
         scales = np.maximum(scales, 1 if op_type == "Upsample" else 0)
         attributes = {"mode": mode.replace("cubic", "linear")}

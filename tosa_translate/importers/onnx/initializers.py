@@ -78,9 +78,8 @@ class Weights:
         values, indices = self.array(sparse.values), self.array(sparse.indices)
         need(math.prod(sparse.dims) <= MAX_FOLDED_ELEMENTS, "a sparse tensor is too large")
         array = np.zeros(tuple(sparse.dims), values.dtype)
-        array.flat[
-            indices if indices.ndim == 1 else np.ravel_multi_index(tuple(indices.T), array.shape)
-        ] = values
+        flat = indices if indices.ndim == 1 else np.ravel_multi_index(tuple(indices.T), array.shape)
+        array.flat[flat] = values
         return array
 
     def _external(self, tensor: Any) -> memoryview:

@@ -23,12 +23,7 @@ class Declared(NamedTuple):
     @staticmethod
     def of(value: Any) -> Declared:
         tensor = value.type.tensor_type
-        sizes = tuple(  # some exporters write -1 for "any"
-            dim.dim_value
-            if dim.HasField("dim_value") and dim.dim_value >= 0
-            else str(dim.dim_param)
-            for dim in tensor.shape.dim
-        )
+        sizes = tuple(map(_size_of, tensor.shape.dim))
         return Declared(value.name, tensor.elem_type, sizes if tensor.HasField("shape") else None)
 
     @property
@@ -44,6 +39,11 @@ class Declared(NamedTuple):
     def __str__(self) -> str:
         sizes = ["..."] if self.sizes is None else [brief(size) or "?" for size in self.sizes]
         return f"{brief(self.name)} [{', '.join(sizes)}]"
+
+
+def _size_of(dim: Any) -> int | str:
+    is_fixed = dim.HasField("dim_value") and dim.dim_value >= 0  # some write -1 for "any"
+    return int(dim.dim_value) if is_fixed else str(dim.dim_param)
 
 
 def declared_inputs(graph: Any, request: ImportRequest) -> tuple[list[Declared], dict[str, Array]]:
@@ -92,12 +92,13 @@ def _with_sizes(
             message = f"--input-shape: {list(shape)} does not fit input {each}"
             raise Refusal(message, "only the sizes that are names or ? can be chosen")
         named = {old: new for old, new in pairs if old} | named
-    return [
-        each._replace(sizes=tuple(shapes[each.name]))
-        if each.name in shapes
-        else each._replace(sizes=each.sizes and tuple(named.get(size, size) for size in each.sizes))
-        for each in inputs
-    ]
+
+    def sizes_of(each: Declared) -> tuple[int | str, ...] | None:
+        if each.name in shapes:
+            return tuple(shapes[each.name])
+        return each.sizes and tuple(named.get(size, size) for size in each.sizes)
+
+    return [each._replace(sizes=sizes_of(each)) for each in inputs]
 
 
 def need_sizes(inputs: Sequence[Declared]) -> None:

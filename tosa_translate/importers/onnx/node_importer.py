@@ -9,6 +9,7 @@ from typing import Any
 
 import onnx
 
+from ...ir.dtypes import I32
 from ...ir.ordering import CycleError, topological_order
 from ...ops.context import need, spell
 from ...support.diagnostics import Origins, Refusal, brief
@@ -147,11 +148,9 @@ class NodeImporter:
         return Refusal(f"this operator{of_domain} is not supported")
 
     def _schema(self, node: Any) -> Any:
-        key = (
-            node.op_type,
-            min(max(self._opsets.get(domain_of(node), 0), 0), 1 << 20),
-            domain_of(node),
-        )
+        domain = domain_of(node)
+        version = min(max(self._opsets.get(domain, 0), 0), I32.range[1])
+        key = node.op_type, version, domain
         return onnx.defs.get_schema(*key) if onnx.defs.has(*key) else None
 
     def _results(self, node: Any, inputs: list[Any], scope: Scope) -> list[Any]:
@@ -256,6 +255,5 @@ def _type_proto(x: Any) -> Any:
         return onnx.helper.make_sequence_type_proto(_type_proto(x[0] if x else None))
     if x is None:
         return onnx.TypeProto()
-    return onnx.helper.make_tensor_type_proto(
-        onnx.helper.np_dtype_to_tensor_dtype(x.dtype), x.shape
-    )
+    code = onnx.helper.np_dtype_to_tensor_dtype(x.dtype)
+    return onnx.helper.make_tensor_type_proto(code, x.shape)

@@ -11,43 +11,12 @@ _MOVES = {
     *("Concat", "Expand", "Flatten", "Gather", "GatherElements", "GatherND", "Identity", "Pad"),
     *("Reshape", "Slice", "Split", "Squeeze", "Tile", "Transpose", "Unsqueeze", "Where"),
 }
-_KEEP_ERRORS_SMALL = _MOVES | {
-    "Abs",
-    "Add",
-    "Cast",
-    "Clip",
-    "Div",
-    "Max",
-    "Min",
-    "Mul",
-    "Neg",
-    "Relu",
-    "Sub",
-}
-_KEEP_INDICES_SMALL = _MOVES | {
-    "Add",
-    "Cast",
-    "Clip",
-    "CumSum",
-    "Max",
-    "Min",
-    "Mul",
-    "ReduceSum",
-    "Sub",
-}
+_SIMPLE = _MOVES | {"Add", "Cast", "Clip", "Max", "Min", "Mul", "Sub"}
+_KEEP_ERRORS_SMALL = _SIMPLE | {"Abs", "Div", "Neg", "Relu"}
+_KEEP_INDICES_SMALL = _SIMPLE | {"CumSum", "ReduceSum"}
 
-_STEPPED = {
-    "Ceil",
-    "Equal",
-    "Floor",
-    "Greater",
-    "GreaterOrEqual",
-    "Less",
-    "LessOrEqual",
-    "Mod",
-    "Round",
-    "Sign",
-}
+_COMPARISONS = {"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"}
+_STEPPED = _COMPARISONS | {"Ceil", "Floor", "Mod", "Round", "Sign"}
 _FLOAT_CODES = {1, 10, 11, 16}  # of a `Cast` that takes no steps
 
 _INDEX_INPUTS: dict[str, tuple[int, ...]] = {
@@ -69,7 +38,7 @@ class Usage:
 
     def __init__(self, graph: Any) -> None:
         nodes = list(all_nodes(graph))
-        self._producers = {name: node for node in nodes for name in node.output}
+        self._producers = {name: node for node in nodes for name in node.output if name}
         self._inputs = {value.name for value in graph.input} - {t.name for t in graph.initializer}
         stepped = [name for node in nodes if _takes_steps(node) for name in node.input]
         self.stepped = self._behind(stepped, _KEEP_ERRORS_SMALL)

@@ -19,10 +19,9 @@ import torch
 from ...ops.context import need
 from ...support.diagnostics import Refusal, brief
 from ...support.limits import MAX_ARCHIVE_GROWTH
-from .program_text import cleaned
+from .program_text import IF_TRUSTED, cleaned
 
 _SAVE_AGAIN = "save it with torch.export.save(torch.export.export(model, inputs), 'model.pt2')"
-_IN_PYTHON = "if you trust the file, load it yourself and give the program to translate()"
 
 _VERSIONS = "archive_format", "archive_version", ".data/version", "byteorder", "version"
 _PROGRAMS = "models/model.json", "serialized_exported_program.json"  # the second before 2.8
@@ -98,4 +97,4 @@ def _only_tensors(name: str, data: bytes) -> bytes:
 
 
 def _unsafe(reason: str) -> Refusal:
-    return Refusal(f"it needs unsafe unpickling, which can run any code: {reason}", _IN_PYTHON)
+    return Refusal(f"it needs unsafe unpickling, which can run any code: {reason}", IF_TRUSTED)

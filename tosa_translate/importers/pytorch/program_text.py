@@ -18,6 +18,8 @@ import torch
 
 from ...support.diagnostics import Refusal, brief
 
+IF_TRUSTED = "if you trust the file, load it yourself and give the program to translate()"
+
 _REGISTERED_BY = {
     "aten": "torch",
     "prims": "torch",
@@ -89,16 +91,17 @@ def _check(part: Any, key: str) -> None:
         for item in part:
             _check(item, key)
     elif isinstance(part, dict):
-        if key == "metadata":
+        if key == "metadata" and not isinstance(
+            part.get("sizes"), list
+        ):  # a tensor may have that name too
             part.clear()
         for inner, item in part.items():
             _check(item, inner)
     elif key in ("target", "as_operator"):
         _check_target(part)
     elif key == "expr_str":
-        _refuse_unless(
-            all(map(_is_arithmetic, ast.walk(ast.parse(part, mode="eval")))), "the size", part
-        )
+        nodes = ast.walk(ast.parse(part, mode="eval"))
+        _refuse_unless(all(map(_is_arithmetic, nodes)), "the size", part)
     elif key in ("name", "as_name", "forward_arg_names") and part:
         _refuse_unless(part.isidentifier(), "the name", part)
     elif key in _PATHS:
@@ -136,5 +139,6 @@ def _is_arithmetic(node: ast.AST) -> bool:
 
 def _refuse_unless(is_safe: object, what: str, text: str) -> None:
     if not is_safe:
-        help = "if you trust the file, load it yourself and give the program to translate()"
-        raise Refusal(f"loading it could run code from it: it has {what} '{brief(text)}'", help)
+        raise Refusal(
+            f"loading it could run code from it: it has {what} '{brief(text)}'", IF_TRUSTED
+        )

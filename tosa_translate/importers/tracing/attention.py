@@ -28,9 +28,8 @@ def _for_each_head(x: Value, heads: int) -> Value:
 
 
 def attention_scores(queries: Value, keys: Value, scale: float | None) -> Value:
-    products = matmul(queries, _for_each_head(keys, queries.shape[1]).mT).astype(
-        np.result_type(queries.dtype, np.float32)
-    )
+    products = matmul(queries, _for_each_head(keys, queries.shape[1]).mT)
+    products = products if products.dtype == np.float64 else products.astype(np.float32)
     return products * (scale or 1 / math.sqrt(queries.shape[-1]))
 
 

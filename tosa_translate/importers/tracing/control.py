@@ -119,8 +119,7 @@ def _rolled(step: Step, state: Values, first: Values, count: int) -> tuple[Value
         return [trip + 1, *new_state, *rows]
 
     rows = [x.reshape(1, 1, -1).broadcast_to((1, count, x.size)) for x in first]
-    _, *last = repeat_while(
-        lambda carried: carried[0] < count, body, [Value.of(1, np.int32), *state, *rows]
-    )
+    start = [Value.of(1, np.int32), *state, *rows]
+    _, *last = repeat_while(lambda carried: carried[0] < count, body, start)
     stacked = [y.reshape(count, *x.shape) for x, y in zip(first, last[len(state) :], strict=True)]
     return last[: len(state)], stacked

@@ -10,13 +10,13 @@ import numpy as np
 
 from ...analysis.value_ranges import product_range
 from ...ir.dtypes import I32, I64
+from ...lowerings.powers import GREATEST_EXPONENT, by_squaring
 from ...ops.context import need
 from .folds import integer_quotients, powers
 from .held_types import integer_range
 from .tracer import tracer
 from .value import Operand, Value, alike, elementwise, integer_operator, where
 
-_MOST_MULTIPLIED = 16  # the greatest exponent; each squaring doubles the rounding error
 _SPLITTER = 2.0**12 + 1  # divides the 24 bits of an f32 into halves
 
 
@@ -101,7 +101,7 @@ def remainder(x: Value, y: Value, *, floors: bool, exact: bool = True) -> Value:
     elif exact:
         rest = elementwise(np.fmod, _long_division, *alike(x, y))
     else:
-        rest = _with_sign_of(x, abs(x) - abs(x / y).apply("floor") * abs(y))
+        rest = with_sign_of(x, abs(x) - abs(x / y).apply("floor") * abs(y))
     if not floors or (x.is_integer and min(x.bounds + y.bounds) >= 0):
         return rest
     crosses = ((rest < 0) & (y > 0)) | ((rest > 0) & (y < 0))
@@ -125,10 +125,10 @@ def _long_division(x: Value, y: Value) -> Value:
         for part in filter(None, [exponent // 3, (exponent + 1) // 3, (exponent + 2) // 3]):
             multiple = multiple * 2.0**part  # an f32 does not hold 2^k itself
         rest = where(rest >= multiple, rest - multiple, rest)
-    return where(is_finite(x) & (divisor > 0), _with_sign_of(x, rest), math.nan)
+    return where(is_finite(x) & (divisor > 0), with_sign_of(x, rest), math.nan)
 
 
-def _with_sign_of(x: Value, magnitude: Value) -> Value:
+def with_sign_of(x: Value, magnitude: Value) -> Value:
     return where(x < 0, -magnitude, magnitude)
 
 
@@ -157,24 +157,17 @@ def power(x: Value, y: Value, *, exact: bool = True) -> Value:
 
 def _power(x: Value, y: Value, *, exact: bool) -> Value:
     n: Any = y.number if y.size == 1 else None
-    if n in range(1, _MOST_MULTIPLIED + 1):
-        return _multiplied(x, int(n))
+    if n in range(1, GREATEST_EXPONENT + 1):
+        return by_squaring(x, int(n), Value.__mul__)
     if x.is_integer:
         is_whole = y.is_integer or (y.array is not None and not (y.array % 1).any())
         need(is_whole, "TOSA cannot raise an integer to a power that may be a fraction")
         return _integer_power(x, y if y.is_integer else y.astype(np.int64))
-    if n in range(-_MOST_MULTIPLIED, 0):
-        return _multiplied(x.apply("reciprocal"), -int(n))
+    if n in range(-GREATEST_EXPONENT, 0):
+        return by_squaring(x.apply("reciprocal"), -int(n), Value.__mul__)
     if n in (0.5, -0.5):
         return sqrt(x) if n > 0 else x.apply("rsqrt")
     return _real_power(x, y.astype(x.dtype), exact=exact)
-
-
-def _multiplied(x: Value, exponent: int) -> Value:
-    result = x
-    for bit in f"{exponent:b}"[1:]:
-        result = result * result * x if bit == "1" else result * result
-    return result
 
 
 def _integer_power(x: Value, y: Value) -> Value:

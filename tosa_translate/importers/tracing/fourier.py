@@ -21,10 +21,8 @@ _LONGEST_PRODUCT = 1024  # a longer transform is made of shorter ones, if its le
 def roots(length: int, rows: int, columns: int, like: Value) -> tuple[Value, Value]:
     """exp(-2 pi i row column / length)"""
     products = arange(rows).astype(np.int64).unsqueeze(1) * arange(columns).astype(np.int64)
-    turns, angles = (
-        remainder(products, products.like(length), floors=False),
-        counted(length) / length,
-    )
+    turns = remainder(products, products.like(length), floors=False)
+    angles = counted(length) / length
     cosines, sines = np.cos(2 * np.pi * angles), np.sin(-2 * np.pi * angles)
     return take(like.like(cosines), turns, 0), take(like.like(sines), turns, 0)
 
@@ -51,6 +49,5 @@ def transform(x: Complex, bins: int) -> tuple[Value, Value]:
     a, b = transform((columns(real), None if imaginary is None else columns(imaginary)), factor)
     cosines, sines = roots(length, rest, factor, real)
     a, b = transform(((a * cosines - b * sines).mT, (a * sines + b * cosines).mT), rest)
-    return a.mT.reshape(*outer, length).slice(-1, 0, bins), b.mT.reshape(*outer, length).slice(
-        -1, 0, bins
-    )
+    real, imaginary = (part.mT.reshape(*outer, length).slice(-1, 0, bins) for part in (a, b))
+    return real, imaginary

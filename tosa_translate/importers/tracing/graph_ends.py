@@ -45,11 +45,8 @@ class GraphEnds:
     def _behind_port(
         self, name: str, port: Tensor, dtype: SourceType, bounds: Range | None
     ) -> Value:
-        value = Value(
-            from_port(tracer(), port, dtype),
-            dtype,
-            integer_range(dtype) if dtype.kind == "u" else bounds,
-        )
+        bounds = integer_range(dtype) if dtype.kind == "u" else bounds
+        value = Value(from_port(tracer(), port, dtype), dtype, bounds)
         self._ports[name] = port, value
         self._names.add(name)
         return value

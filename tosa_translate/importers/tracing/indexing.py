@@ -121,14 +121,12 @@ def scatter(rows: Value, positions: Value, updates: Value, reduction: str | None
     is_same = positions.unsqueeze(2).equals(positions.unsqueeze(1))
     if reduction != "last":
         terms = where(is_same.unsqueeze(3), updates.unsqueeze(1), neutral(reduction, rows))
-        updates = combine(
-            reduction, gather(rows, positions), reduce(reduction, terms, [2]).squeeze(2)
-        )
+        totals = reduce(reduction, terms, [2]).squeeze(2)
+        updates = combine(reduction, gather(rows, positions), totals)
     comes_again = reduce("max", is_same & (order.unsqueeze(1) < order), [2]).squeeze(2)
     with_spare = pad(rows, {1: (0, order.size)})
-    return _overwritten(with_spare, where(comes_again, order + size, positions), updates).slice(
-        1, 0, size
-    )
+    distinct = where(comes_again, order + size, positions)
+    return _overwritten(with_spare, distinct, updates).slice(1, 0, size)
 
 
 def _overwritten(rows: Value, positions: Value, updates: Value) -> Value:

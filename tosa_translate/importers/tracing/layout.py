@@ -52,11 +52,9 @@ def flip(x: Value, axis: int) -> Value:
         return tracer().create("reverse", x, axis=axis)
 
     axis = x.axis(axis)
-    return (
-        x
-        if x.shape[axis] == 1
-        else move(x.shape, lambda x: np.flip(x, axis), emit, x, is_view=True)
-    )
+    if x.shape[axis] == 1:
+        return x
+    return move(x.shape, lambda x: np.flip(x, axis), emit, x, is_view=True)
 
 
 def tile(x: Value, repeats: Sequence[int]) -> Value:
@@ -87,9 +85,8 @@ def strided(x: Value, axis: int, positions: range) -> Value:
     index = (*[slice(None)] * axis, slice(positions.start, positions.stop, positions.step))
 
     def emit(x: Tensor) -> Tensor:
-        return rearranging.take(
-            tracer(), x, axis, counted(len(positions)) * positions.step + positions.start
-        )
+        indices = positions.start + positions.step * counted(len(positions))
+        return rearranging.take(tracer(), x, axis, indices)
 
     return move(replaced(x.shape, axis, len(positions)), lambda x: x[index], emit, x, is_view=True)
 
@@ -153,9 +150,8 @@ def dilate(x: Value, axis: int, step: int) -> Value:
     if step == 1 or size == 1:
         return x
     spread = pad(x.reshape(1, before, size, after), {3: (0, (step - 1) * after)})
-    return spread.reshape(*replaced(x.shape, axis, size * step)).slice(
-        axis, 0, (size - 1) * step + 1
-    )
+    spread = spread.reshape(*replaced(x.shape, axis, size * step))
+    return spread.slice(axis, 0, (size - 1) * step + 1)
 
 
 def counted(count: int) -> Array:

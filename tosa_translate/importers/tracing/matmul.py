@@ -95,9 +95,8 @@ def _without_repeats(x: Value, labels: str) -> tuple[Value, str]:
         axes = labels.index(repeated), labels.rindex(repeated)
         others = [axis for axis in range(x.ndim) if axis not in axes]
         size = x.shape[axes[0]]
-        squares = x.transpose(*others, *axes).reshape(
-            *(x.shape[axis] for axis in others), size * size
-        )
+        outer = [x.shape[axis] for axis in others]
+        squares = x.transpose(*others, *axes).reshape(*outer, size * size)
         x = take(squares, np.arange(size) * (size + 1), -1)
         labels = "".join(labels[axis] for axis in others) + repeated
     return x, labels
@@ -122,10 +121,8 @@ def _contracted(x: Value, own: str, y: Value, others: str, needed: str) -> tuple
     summed = "".join(label for label in own if label in others and label not in needed)
     rows = "".join(label for label in own if label not in others)
     columns = "".join(label for label in others if label not in own)
-    left, right = (
-        _arranged(x, own, [shared, rows, summed]),
-        _arranged(y, others, [shared, summed, columns]),
-    )
+    left = _arranged(x, own, [shared, rows, summed])
+    right = _arranged(y, others, [shared, summed, columns])
     sizes = dict(zip(own + others, x.shape + y.shape, strict=True))
     labels = shared + rows + columns
     product = matmul(left, right) if summed else left * right

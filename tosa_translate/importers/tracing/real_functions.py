@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from .elementwise import clip, sqrt
+from .elementwise import clip, sqrt, with_sign_of
 from .value import Operand, Value, where
 
 _LARGE = 2.0**16  # beside its square, 1 is lost
@@ -20,10 +20,6 @@ def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
     for coefficient in coefficients[-2::-1]:
         result = result * x + coefficient
     return result
-
-
-def _odd(x: Value, of_magnitude: Value) -> Value:
-    return where(x < 0, -of_magnitude, of_magnitude)
 
 
 def log1p(x: Value) -> Value:
@@ -52,7 +48,7 @@ def cosh(x: Value) -> Value:
 def sinh(x: Value) -> Value:
     half = _half_exponential(x)
     series = x * _polynomial(x * x, [1 / math.factorial(n) for n in range(1, 11, 2)])
-    return where(abs(x) < 1, series, _odd(x, half - 0.25 / half))
+    return where(abs(x) < 1, series, with_sign_of(x, half - 0.25 / half))
 
 
 def tan(x: Value) -> Value:
@@ -66,7 +62,7 @@ def atan(x: Value) -> Value:
     for _ in range(2):
         slope = slope / (sqrt(slope * slope + 1) + 1)
     angle = slope * _polynomial(slope * slope, [4 * (-1) ** n / (2 * n + 1) for n in range(5)])
-    return _odd(x, where(is_steep, math.pi / 2 - angle, angle))
+    return with_sign_of(x, where(is_steep, math.pi / 2 - angle, angle))
 
 
 def asin(x: Value) -> Value:
@@ -80,7 +76,7 @@ def acos(x: Value) -> Value:
 def asinh(x: Value) -> Value:
     size = abs(x)
     near = log1p(size + size * size / (sqrt(size * size + 1) + 1))
-    return _odd(x, where(size > _LARGE, size.apply("log") + math.log(2), near))
+    return with_sign_of(x, where(size > _LARGE, size.apply("log") + math.log(2), near))
 
 
 def acosh(x: Value) -> Value:
@@ -89,7 +85,7 @@ def acosh(x: Value) -> Value:
 
 
 def atanh(x: Value) -> Value:
-    return _odd(x, log1p(2 * abs(x) / (1 - abs(x))) * 0.5)
+    return with_sign_of(x, log1p(2 * abs(x) / (1 - abs(x))) * 0.5)
 
 
 def relu(x: Value) -> Value:

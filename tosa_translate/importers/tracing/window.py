@@ -103,21 +103,15 @@ def convolve(
         planar = x.unsqueeze(1), weights.unsqueeze(1), bias, [Slide(), *slides]
         return convolve(*planar, groups, zero_points).squeeze(1)
     dtype = np.dtype(np.int32) if zero_points else alike(x, weights)[0].dtype
-    bias = (
-        Value.of(np.zeros(weights.shape[0]), dtype)
-        if bias is None
-        else bias.reshape(weights.shape[0])
-    )
+    filters = weights.shape[0]
+    bias = Value.of(np.zeros(filters), dtype) if bias is None else bias.reshape(filters)
     is_depthwise = len(slides) == 2 and groups > 1 and weights.shape[-1] == 1
     if groups > 1 and not is_depthwise:
-        parts = (
-            split_evenly(x, -1, groups),
-            split_evenly(weights, 0, groups),
-            split_evenly(bias, 0, groups),
+        inputs = split_evenly(x, -1, groups)
+        parts = zip(
+            inputs, split_evenly(weights, 0, groups), split_evenly(bias, 0, groups), strict=True
         )
-        return concat(
-            [convolve(*part, slides, 1, zero_points) for part in zip(*parts, strict=True)], -1
-        )
+        return concat([convolve(*part, slides, 1, zero_points) for part in parts], -1)
     if is_depthwise:
         weights = weights.reshape(groups, -1, *weights.shape[1:3]).transpose(2, 3, 0, 1)
     x, slides = _fitted(x, slides, x.like(zero_points[0] + x.offset if zero_points else 0))

@@ -11,15 +11,13 @@ from ...build.walk import Edit, expand
 from ...ir import elements
 from ...ir.dtypes import BOOL
 from ...ir.graph import NO_ATTRIBUTES, Graph, Operator, Tensor, TensorType
+from ...lowerings.powers import GREATEST_EXPONENT, by_squaring
 from ...ops.table import OPS, REINTERPRET
 from ...support.data import Data
 from ...support.diagnostics import Report
 
 if TYPE_CHECKING:
     from ...ir.packing import Array
-
-GREATEST_EXPONENT = 16
-"""That becomes multiplications. Each squaring doubles the rounding error."""
 
 
 def expand_powers(graph: Graph, report: Report) -> None:
@@ -81,10 +79,7 @@ def _multiply(exponent: int, op: Operator, edit: Edit) -> None:
         one = elements.pack(given.dtype, [1])
         ones = edit.constant_of(given.type, Data.splat(one, len(one) * given.type.size))
         base = times(base, ones)
-    result = base
-    for bit in f"{abs(exponent):b}"[1:]:
-        result = times(result, result)
-        result = times(result, base) if bit == "1" else result
+    result = by_squaring(base, abs(exponent), times)
     op.kind = OPS["reciprocal"] if exponent < 0 else REINTERPRET
     op.inputs, op.attributes = [result], NO_ATTRIBUTES
 

@@ -29,11 +29,10 @@ from . import window
 def _cast(x: Value, dtype: SourceType, saturate: int) -> Value:
     need(dtype.kind not in "OSU" and x.dtype.kind not in "OSU", "TOSA has no strings")
     need("e8m0" not in dtype.name, f"TOSA has no cast to {dtype.name}")
-    return (
-        saturated(x, dtype)
-        if saturate and is_float(dtype) and dtype.itemsize == 1 and dtype != x.dtype
-        else x.astype(dtype)
-    )
+    is_small_float = is_float(dtype) and dtype.itemsize == 1
+    if saturate and is_small_float and dtype != x.dtype:
+        return saturated(x, dtype)
+    return x.astype(dtype)
 
 
 def Cast(input: Value, *, to: int, saturate: int = 1, round_mode: str = "up") -> Value:
@@ -108,13 +107,8 @@ def DynamicQuantizeLinear(x: Value) -> tuple[Value, Value, Value]:
 
 
 def _by_row(parameter: Value) -> Value:
-    return (
-        parameter.reshape()
-        if parameter.size == 1
-        else parameter.unsqueeze(1)
-        if parameter.ndim == 1
-        else parameter
-    )
+    parameter = _by_column(parameter)
+    return parameter.unsqueeze(1) if parameter.ndim == 1 else parameter
 
 
 def _by_column(parameter: Value) -> Value:
@@ -146,9 +140,8 @@ def QLinearMatMul(
 ) -> Value:
     need(a.is_integer and b.is_integer, "its operands must be integers")
     total = MatMulInteger(a, b, a_zero_point, b_zero_point)
-    return requantize(
-        total, a.shape[-1], None, _ratio(a_scale, b_scale, y_scale), _by_row(y_zero_point)
-    )
+    ratio = _ratio(a_scale, b_scale, y_scale)
+    return requantize(total, a.shape[-1], None, ratio, _by_row(y_zero_point))
 
 
 def _integer_convolution(
@@ -203,7 +196,6 @@ def QLinearConv(
     """ONNX Runtime's own has `channels_last`."""
     x = x if channels_last else window.channels_last(x)
     total = _integer_convolution(x, x_zero_point, w, w_zero_point, B, **attributes)
-    result = requantize(
-        total, math.prod(w.shape[1:]), B, _ratio(x_scale, w_scale, y_scale), y_zero_point.reshape()
-    )
+    ratio = _ratio(x_scale, w_scale, y_scale)
+    result = requantize(total, math.prod(w.shape[1:]), B, ratio, y_zero_point.reshape())
     return result if channels_last else window.channels_first(result)

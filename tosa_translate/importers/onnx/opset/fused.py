@@ -26,11 +26,8 @@ from .recurrent_layers import activation_named
 def _activated(x: Value, activation: str, parameters: Sequence[float]) -> Value:
     if activation == "Clip":
         return clip(x, *parameters)
-    return (
-        activation_named(activation, *([each] for each in parameters), [], [])(x)
-        if activation
-        else x
-    )
+    alphas, betas = list(parameters[:1]), list(parameters[1:])
+    return activation_named(activation, alphas, betas)(x) if activation else x
 
 
 def FusedConv(
@@ -164,9 +161,8 @@ def _attention(
     if mask is not None:
         need(mask.ndim in (2, 3) or mask.shape == (batch,), "such a mask is not supported")
         keep = columns < mask.unsqueeze(1) if mask.ndim == 1 else mask > 0
-        logits = logits + where(
-            keep.reshape(batch, 1, -1, columns.size), logits.like(0), mask_filter_value
-        )
+        keep = keep.reshape(batch, 1, -1, columns.size)
+        logits = logits + where(keep, logits.like(0), mask_filter_value)
     if unidirectional:
         logits = where(columns <= rows + (columns.size - rows.size), logits, -np.inf)
     return join_heads(attend(softmax(logits, [-1]), values))
@@ -190,9 +186,8 @@ def Attention(
         not (do_rotary or past_present_share_buffer),
         "do_rotary and a shared buffer are not supported",
     )
-    parts = split(
-        plus(product_of(input, weights), bias), 2, qkv_hidden_sizes or [weights.shape[1] // 3] * 3
-    )
+    sizes = qkv_hidden_sizes or [weights.shape[1] // 3] * 3
+    parts = split(plus(product_of(input, weights), bias), 2, sizes)
     queries, keys, values = (split_heads(part, num_heads) for part in parts)
     if past is not None:
         keys, values = concat([past.at(0, 0), keys], 2), concat([past.at(0, 1), values], 2)
@@ -222,11 +217,8 @@ def MultiHeadAttention(
     )
     if past_key is not None and past_value is not None:
         keys, values = concat([past_key, keys], 2), concat([past_value, values], 2)
-    return (
-        _attention(queries, keys, values, key_padding_mask, attention_bias, **attributes),
-        keys,
-        values,
-    )
+    result = _attention(queries, keys, values, key_padding_mask, attention_bias, **attributes)
+    return result, keys, values
 
 
 def RotaryEmbedding(

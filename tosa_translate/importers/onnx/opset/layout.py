@@ -34,9 +34,9 @@ def Dropout(
 
 
 def Reshape(data: Value, shape: Ints, *, allowzero: int = 0) -> Value:
-    return data.reshape(
-        *(size or (0 if allowzero else data.shape[i]) for i, size in enumerate(shape))
-    )
+    if not allowzero:
+        shape = [size or data.shape[axis] for axis, size in enumerate(shape)]
+    return data.reshape(*shape)
 
 
 def Flatten(input: Value, *, axis: int = 1) -> Value:
@@ -75,9 +75,8 @@ def Split(
     size, count = input.shape[input.axis(axis)], num_outputs or outputs
     need(count == outputs, "num_outputs must be the number of its outputs")
     each = -(-size // count)
-    return tuple(
-        layout.split(input, axis, split or [*[each] * (count - 1), size - each * (count - 1)])
-    )
+    sizes = split or [*[each] * (count - 1), size - each * (count - 1)]
+    return tuple(layout.split(input, axis, sizes))
 
 
 def Slice(data: Value, starts: Ints, ends: Ints, axes: Ints = (), steps: Ints = ()) -> Value:
@@ -104,11 +103,9 @@ def Pad(
     if mode in ("edge", "reflect", "wrap"):
         return layout.pad_with_elements(data, amounts, mode)
     need(mode == "constant", f"there is no mode '{brief(mode)}'")
-    return layout.pad(
-        data,
-        amounts,
-        value if constant_value is None or not constant_value.size else constant_value,
-    )
+    if constant_value is None or not constant_value.size:
+        return layout.pad(data, amounts, value)
+    return layout.pad(data, amounts, constant_value)
 
 
 def DepthToSpace(input: Value, *, blocksize: int, mode: str = "DCR") -> Value:
@@ -196,23 +193,20 @@ def TensorScatter(
 
 
 def Compress(input: Value, condition: Array, *, axis: int | None = None) -> Value:
-    return indexing.take(
-        input.reshape(-1) if axis is None else input, np.flatnonzero(condition), axis or 0
-    )
+    x = input.reshape(-1) if axis is None else input
+    return indexing.take(x, np.flatnonzero(condition), axis or 0)
 
 
 def ReverseSequence(
     input: Value, sequence_lens: Value, *, batch_axis: int = 1, time_axis: int = 0
 ) -> Value:
     x = input.moveaxis(batch_axis, 0)
-    times, lengths = (
-        layout.arange(input.shape[time_axis]),
-        sequence_lens.astype(np.int32).unsqueeze(1),
+    times = layout.arange(input.shape[time_axis])
+    lengths = sequence_lens.astype(np.int32).unsqueeze(1)
+    positions = indexing.positions_in(
+        where(times < lengths, lengths - 1 - times, times), times.size
     )
-    positions = where(times < lengths, lengths - 1 - times, times)
-    rows = indexing.gather(
-        x.reshape(*x.shape[:2], -1), indexing.positions_in(positions, times.size)
-    )
+    rows = indexing.gather(x.reshape(*x.shape[:2], -1), positions)
     return rows.reshape(*x.shape).moveaxis(0, batch_axis)
 
 

@@ -101,10 +101,8 @@ def QGemm(
     transB: int = 0,
 ) -> Value:
     a, b = A.mT if transA else A, B.mT if transB else B
-    total, scale = (
-        plus(conversion.MatMulInteger(a, b, a_zero_point, b_zero_point), C),
-        a_scale * b_scale * alpha,
-    )
+    total = plus(conversion.MatMulInteger(a, b, a_zero_point, b_zero_point), C)
+    scale = a_scale * b_scale * alpha
     if y_scale is None or y_zero_point is None:
         return total.astype(np.float32) * scale
     return requantize(total, a.shape[1], C, scale / y_scale, y_zero_point.reshape())

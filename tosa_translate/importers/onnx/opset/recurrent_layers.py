@@ -79,19 +79,15 @@ def _layer(
         products = matmul(x, weights.at(0, index).mT)
         zeros = Value.full((x.shape[1], hidden_size), 0, x.dtype)
         state = [zeros if given is None else given.at(layout, index) for given in initial]
-        output, state = recur(
-            cell, products if bias.number == 0 else products + bias, state, lengths, reverse=reverse
-        )
+        totals = products if bias.number == 0 else products + bias
+        output, state = recur(cell, totals, state, lengths, reverse=reverse)
         outputs.append(output)
-        states.append(
-            state
-            if lengths is None
-            else [where((lengths > 0).unsqueeze(1), part, 0) for part in state]
-        )
+        if lengths is not None:  # an empty sequence leaves zeros, and not the initial state
+            state = [where((lengths > 0).unsqueeze(1), part, 0) for part in state]
+        states.append(state)
     result = stack(outputs, 1)
-    return result.moveaxis(2, 0) if layout else result, *(
-        stack(parts, layout) for parts in zip(*states, strict=True)
-    )
+    last = [stack(parts, layout) for parts in zip(*states, strict=True)]
+    return result.moveaxis(2, 0) if layout else result, *last
 
 
 def _both(biases: Value) -> Value:
@@ -155,9 +151,9 @@ def LSTM(
 ) -> tuple[Value, ...]:
     def make_cell(index: int, activations: list[Activation], biases: Value) -> tuple[Cell, Value]:
         peepholes = None if P is None else split_evenly(P.at(0, index), 0, 3)
-        return lstm_cell(
-            R.at(0, index).mT, activations, peepholes, couples_gates=bool(input_forget)
-        ), _both(biases)
+        weights = R.at(0, index).mT
+        cell = lstm_cell(weights, activations, peepholes, couples_gates=bool(input_forget))
+        return cell, _both(biases)
 
     attributes["hidden_size"] = R.shape[2]
     inputs = X, W, B, sequence_lens

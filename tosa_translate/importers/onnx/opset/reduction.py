@@ -39,11 +39,8 @@ def _reduction(
         axes = axes_of(data, axes if axes or noop_with_empty_axes else range(data.ndim))
         x = data.astype(np.float32) if of_reals and not data.is_float else data
         result = compute(x, axes, is_stepped or not data.is_float).astype(data.dtype)
-        return (
-            result
-            if keepdims
-            else result.reshape(*(n for i, n in enumerate(data.shape) if i not in axes))
-        )
+        kept = [size for axis, size in enumerate(data.shape) if axis not in axes]
+        return result if keepdims else result.reshape(*kept)
 
     return function
 
@@ -169,9 +166,8 @@ def GroupNormalization(
     need(not X.shape[1] % num_groups, "its groups must divide the channels")
     normal = normalize(X.reshape(X.shape[0], num_groups, -1), [2], epsilon)
     normal = normal if scale.size == num_groups else normal.reshape(*X.shape)
-    return _affine(normal, _for_channels(scale, normal), _for_channels(bias, normal)).reshape(
-        *X.shape
-    )
+    result = _affine(normal, _for_channels(scale, normal), _for_channels(bias, normal))
+    return result.reshape(*X.shape)
 
 
 def _widened(x: Value) -> Value:
@@ -224,7 +220,6 @@ def LpNormalization(input: Value, *, axis: int = -1, p: int = 2, is_stepped: boo
 def LRN(
     X: Value, *, size: int, alpha: float = 1e-4, beta: float = 0.75, bias: float = 1.0, exact: bool
 ) -> Value:
-    first, *others = window_elements(
-        X * X, {1: Slide(size, before=(size - 1) // 2, after=size // 2)}, 0
-    )
+    slide = Slide(size, before=(size - 1) // 2, after=size // 2)
+    first, *others = window_elements(X * X, {1: slide}, 0)
     return X * power(sum(others, first) * (alpha / size) + bias, X.like(-beta), exact=exact)

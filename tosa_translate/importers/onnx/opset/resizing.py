@@ -106,27 +106,23 @@ def Resize(
         f"it cannot resize {before} to {list(after)}",
     )
     crops = transformation == "tf_crop_and_resize"
-    regions = (
-        np.array(roi if crops else [0] * len(axes) + [1] * len(axes), np.float32).reshape(2, -1).T
-    )
+    ends = roi if crops else [0] * len(axes) + [1] * len(axes)
+    regions = np.array(ends, np.float32).reshape(2, -1).T
     if list(after) == before and not crops:
         return X
     taps, is_outside = {}, Value.of(False)
-    for axis, size, count, scale, region in sorted(
-        zip(axes, before, after, factors, regions, strict=True)
-    ):
+    rows = zip(axes, before, after, factors, regions, strict=True)
+    for axis, size, count, scale, region in sorted(rows):
         if scale == 1 and region.tolist() == [0, 1]:
             continue
         points = _points(transformation, size, count, scale, region)
         if crops:
-            is_outside = is_outside | Value.of((points < 0) | (points > size - 1)).along(
-                axis, X.ndim
-            )
+            is_beyond = Value.of((points < 0) | (points > size - 1))
+            is_outside = is_outside | is_beyond.along(axis, X.ndim)
         if mode == "nearest":
             rounding = nearest_mode if opset >= 11 else "ceil" if scale < 1 else "floor"
-            taps[axis] = Taps(
-                _ROUNDINGS[rounding](points).clip(0, size - 1).astype(np.int64)[:, None]
-            )
+            positions = _ROUNDINGS[rounding](points).clip(0, size - 1).astype(np.int64)
+            taps[axis] = Taps(positions[:, None])
         else:
             kernel, reach = _kernel(mode, cubic_coeff_a)
             zoom = min(float(scale), 1) if antialias else 1

@@ -48,9 +48,8 @@ def GridSample(
     for axis, size in enumerate(X.shape[2:]):
         point = (flat.at(2, X.ndim - 3 - axis) + 1) * ((size - 1) / 2 + margin) - margin
         points.append(inside(point, size) if inside and mode == "nearest" else point)
-    return channels_first(
-        sample(channels_last(X), points, mode, inside).reshape(*grid.shape[:-1], -1)
-    )
+    read = sample(channels_last(X), points, mode, inside)
+    return channels_first(read.reshape(*grid.shape[:-1], -1))
 
 
 def DeformConv(
@@ -66,20 +65,14 @@ def DeformConv(
     **sliding: Any,
 ) -> Value:
     batch, image, counts = X.shape[0], X.shape[2:], offset.shape[2:]
-    slides, rank, taps = (
-        slides_of(image, W.shape[2:], **sliding),
-        len(image),
-        math.prod(W.shape[2:]),
-    )
+    slides = slides_of(image, W.shape[2:], **sliding)
+    rank, taps = len(image), math.prod(W.shape[2:])
     offsets, points = offset.reshape(batch * offset_group, taps, rank, -1), []
     for axis, (slide, size) in enumerate(zip(slides, image, strict=True)):
         others = [each for each in range(2 * rank) if each % rank != axis]
-        plain = np.broadcast_to(
-            np.expand_dims(slide.positions(size).T, others), (*W.shape[2:], *counts)
-        )
-        points.append(
-            (offsets.at(2, axis) + plain.reshape(taps, -1)).reshape(batch * offset_group, -1)
-        )
+        along_axis = np.expand_dims(slide.positions(size).T, others)
+        plain = np.broadcast_to(along_axis, (*W.shape[2:], *counts)).reshape(taps, -1)
+        points.append((offsets.at(2, axis) + plain).reshape(batch * offset_group, -1))
     read = sample(channels_last(X.reshape(batch * offset_group, -1, *image)), points, "linear")
     read = read if mask is None else read * mask.reshape(batch * offset_group, -1, 1)
     columns = read.mT.reshape(batch, group, -1, math.prod(counts))
@@ -100,9 +93,8 @@ def RoiAlign(
     spatial_scale: float = 1.0,
     opset: int,
 ) -> Value:
-    is_centered = (
-        coordinate_transformation_mode or ("half_pixel" if opset >= 16 else "")
-    ) == "half_pixel"
+    default = "half_pixel" if opset >= 16 else "output_half_pixel"
+    is_centered = (coordinate_transformation_mode or default) == "half_pixel"
     corners = rois * spatial_scale - 0.5 * is_centered
     starts, sizes = corners.slice(1, 0, 2), corners.slice(1, 2, 2) - corners.slice(1, 0, 2)
     bins = divide(
@@ -134,9 +126,8 @@ def _aligned(
     flat = [each.broadcast_to(is_near.shape).reshape(1, -1) for each in (rows, points[0])]
     image = channels_last(x).reshape(1, -1, width, channels)
     read = sample(image, flat, "linear", join=Value.__add__ if mode == "avg" else Value.maximum)
-    read = where(is_near.reshape(1, -1, 1), read, 0).reshape(
-        -1, counts[1], ratios[1], counts[0], ratios[0], channels
-    )
+    read = where(is_near.reshape(1, -1, 1), read, 0)
+    read = read.reshape(-1, counts[1], ratios[1], counts[0], ratios[0], channels)
     pooled = mean(read, [2, 4]) if mode == "avg" else reduce("max", read, [2, 4])
     return channels_first(pooled.reshape(-1, counts[1], counts[0], channels))
 
@@ -148,15 +139,12 @@ def MaxRoiPool(X: Value, rois: Value, *, pooled_shape: Ints, spatial_scale: floa
     for axis, count in zip((2, 3), pooled_shape, strict=True):
         start, end = (corners.slice(1, 3 - axis + side, 1) for side in (0, 2))
         edges = divide((end - start + 1).maximum(1), count, exact=True) * counted(count + 1)
-        first, last = (
-            edges.slice(1, 0, count).apply("floor") + start,
-            edges.slice(1, 1, count).apply("ceil") + start,
-        )
+        first = edges.slice(1, 0, count).apply("floor") + start
+        last = edges.slice(1, 1, count).apply("ceil") + start
         pixels = arange(x.shape[axis]).astype(X.dtype)
         is_inside = (first.unsqueeze(2) <= pixels) & (last.unsqueeze(2) > pixels)
         is_inside = is_inside.reshape(-1, *[1] * (axis - 1), count, pixels.size, *[1] * (3 - axis))
-        x = reduce("max", where(is_inside, x.unsqueeze(axis), -math.inf), [axis + 1]).squeeze(
-            axis + 1
-        )
+        candidates = where(is_inside, x.unsqueeze(axis), -math.inf)
+        x = reduce("max", candidates, [axis + 1]).squeeze(axis + 1)
         is_filled = is_filled & reduce("max", is_inside, [axis + 1]).squeeze(axis + 1)
     return where(is_filled, x, 0)

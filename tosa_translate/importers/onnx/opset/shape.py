@@ -52,8 +52,5 @@ def Range(start: Array, limit: Array, delta: Array, *, stash_type: int = 1) -> V
 
 def EyeLike(input: Value, *, dtype: int | None = None, k: int = 0) -> Value:
     rows, columns = (arange(size).astype(np.int64) for size in input.shape)
-    return (
-        (rows.unsqueeze(1) + k)
-        .equals(columns)
-        .astype(element_type(dtype) if dtype else input.dtype)
-    )
+    is_diagonal = (rows.unsqueeze(1) + k).equals(columns)
+    return is_diagonal.astype(element_type(dtype) if dtype else input.dtype)

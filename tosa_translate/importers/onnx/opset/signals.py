@@ -35,9 +35,8 @@ def DFT(
     bins = length // 2 + 1 if onesided and not inverse else length
     real_part, imaginary = fourier.transform((parts[0], imaginary), bins)
     if inverse:
-        return (stack([real_part] if is_halved else [real_part, -imaginary], -1) / length).moveaxis(
-            -2, axis
-        )
+        parts = [real_part] if is_halved else [real_part, -imaginary]
+        return (stack(parts, -1) / length).moveaxis(-2, axis)
     return stack([real_part, imaginary], -1).moveaxis(-2, axis)
 
 
@@ -58,6 +57,5 @@ def STFT(
     filters = [stack(pair, 1) for pair in [(cosines, sines), (-sines, cosines)][: signal.shape[2]]]
     weights = stack(filters, 3).reshape(2 * bins, length, -1)
     weights = weights if window is None else weights * window.unsqueeze(1)
-    return convolve(signal, weights, None, [Slide(length, frame_step)]).reshape(
-        signal.shape[0], -1, bins, 2
-    )
+    frames = convolve(signal, weights, None, [Slide(length, frame_step)])
+    return frames.reshape(signal.shape[0], -1, bins, 2)

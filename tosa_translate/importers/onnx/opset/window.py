@@ -5,17 +5,15 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from collections.abc import Sequence
-from typing import Any
-
-import numpy as np
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 from ....ops.context import need
 from ....support.diagnostics import brief
 from ...tracing import window
 from ...tracing.elementwise import power
 from ...tracing.indexing import positions_in, scatter
-from ...tracing.layout import arange, dilate, pad
+from ...tracing.layout import arange, counted, dilate, pad
 from ...tracing.reduction import mean, neutral, reduce
 from ...tracing.value import Value, where
 from ...tracing.window import Slide
@@ -104,16 +102,21 @@ def ConvTranspose(
     return channels_first(window.convolve_transposed(channels_last(X), weights, B, slides, group))
 
 
-def _rounded_up(slides: Sequence[Slide], sizes: Ints, ceil_mode: int) -> list[Slide]:
-    """With a last window that overhangs, unless it would start in the trailing pad."""
-    found = []
-    for slide, size in zip(slides, sizes, strict=True):
-        count = slide._replace(after=slide.after + (slide.stride - 1) * bool(ceil_mode)).windows(
-            size
-        )
-        count -= bool(ceil_mode) and (count - 1) * slide.stride >= size + slide.before
-        found.append(slide.ending_with(size, count))
-    return found
+def _pool_slides(
+    x: Value, kernel_shape: Ints, ceil_mode: int, sliding: Mapping[str, Any]
+) -> list[Slide]:
+    """With `ceil_mode` a last window overhangs, unless it would start in the trailing pad."""
+    slides = slides_of(x.shape[2:], kernel_shape, True, **sliding)
+    for axis, size in enumerate(x.shape[2:] if ceil_mode else ()):
+        slide = slides[axis]
+        count = slide._replace(after=slide.after + slide.stride - 1).windows(size)
+        starts_in_pad = (count - 1) * slide.stride >= size + slide.before
+        slides[axis] = slide.ending_with(size, count - starts_in_pad)
+    return slides
+
+
+def _pads_of(slides: Sequence[Slide]) -> dict[int, tuple[int, int]]:
+    return {axis: (slide.before, slide.after) for axis, slide in enumerate(slides, 1)}
 
 
 @in_own_type
@@ -126,9 +129,7 @@ def MaxPool(
     outputs: int,
     **sliding: Any,
 ) -> tuple[Value, ...]:
-    slides = _rounded_up(
-        slides_of(X.shape[2:], kernel_shape, True, **sliding), X.shape[2:], ceil_mode
-    )
+    slides = _pool_slides(X, kernel_shape, ceil_mode, sliding)
     result = channels_first(window.max_pool(channels_last(X), slides))
     return (result,) if outputs == 1 else (result, _positions_of(result, X, slides, storage_order))
 
@@ -136,19 +137,14 @@ def MaxPool(
 def _positions_of(maxima: Value, x: Value, slides: Sequence[Slide], storage_order: int) -> Value:
     """In all of `x`, of the first element of each window that is its maximum."""
     image, by_axis = x.shape[2:], dict(enumerate(slides, 2))
-    places = Value.of(
-        np.arange(math.prod(image)).reshape(image, order="F" if storage_order else "C")
-    )
+    order: Literal["C", "F"] = "F" if storage_order else "C"
+    places = Value.of(counted(math.prod(image)).reshape(image, order=order)).in_rank(x.ndim)
     elements = window.window_elements(x, by_axis, neutral("max", x))
-    candidates = zip(
-        elements, window.window_elements(places.in_rank(x.ndim), by_axis, -1), strict=True
-    )
+    candidates = zip(elements, window.window_elements(places, by_axis, -1), strict=True)
     found = places.like(0)
     for element, place in reversed(list(candidates)):
         found = where(element.equals(maxima) & (place >= 0), place, found)
-    planes = (
-        arange(math.prod(x.shape[:2])).astype(np.int64).reshape(*x.shape[:2], *[1] * len(image))
-    )
+    planes = Value.of(counted(math.prod(x.shape[:2]))).reshape(*x.shape[:2], *[1] * len(image))
     return found + planes * places.size
 
 
@@ -165,24 +161,22 @@ def MaxUnpool(
     overlaps = any(slide.kernel > slide.stride for slide in slides)
     if overlaps:  # one plane at a time, since every two positions are compared
         size = math.prod(shape[2:])
-        positions = positions_in(
-            positions.reshape(planes, -1) - arange(planes).unsqueeze(1) * size, size
-        )
+        starts = arange(planes).unsqueeze(1) * size
+        positions = positions_in(positions.reshape(planes, -1) - starts, size)
     count = positions.shape[0]
     zeros = Value.full((count, math.prod(shape) // count, 1), 0, X.dtype)
-    return scatter(zeros, positions, X.reshape(count, -1, 1), "last" if overlaps else None).reshape(
-        *shape
-    )
+    result = scatter(zeros, positions, X.reshape(count, -1, 1), "last" if overlaps else None)
+    return result.reshape(*shape)
 
 
 def AveragePool(
     X: Value, *, kernel_shape: Ints, ceil_mode: int = 0, count_include_pad: int = 0, **sliding: Any
 ) -> Value:
     """What a last window overhangs never counts."""
-    declared = slides_of(X.shape[2:], kernel_shape, True, **sliding)
-    x, slides = channels_last(X), _rounded_up(declared, X.shape[2:], ceil_mode)
+    declared = _pool_slides(X, kernel_shape, 0, sliding)
+    x, slides = channels_last(X), _pool_slides(X, kernel_shape, ceil_mode, sliding)
     if count_include_pad:
-        x = pad(x, {axis: (slide.before, slide.after) for axis, slide in enumerate(declared, 1)})
+        x = pad(x, _pads_of(declared))
         slides = [
             s._replace(before=0, after=s.after - own.after)
             for s, own in zip(slides, declared, strict=True)
@@ -193,13 +187,9 @@ def AveragePool(
 def LpPool(
     X: Value, *, kernel_shape: Ints, p: int = 2, ceil_mode: int = 0, exact: bool, **sliding: Any
 ) -> Value:
-    slides = _rounded_up(
-        slides_of(X.shape[2:], kernel_shape, True, **sliding), X.shape[2:], ceil_mode
-    )
+    slides = _pool_slides(X, kernel_shape, ceil_mode, sliding)
     powers = channels_last(power(abs(X), X.like(p), exact=exact))
-    padded = pad(
-        powers, {axis: (slide.before, slide.after) for axis, slide in enumerate(slides, 1)}
-    )
+    padded = pad(powers, _pads_of(slides))
     means = window.average_pool(padded, [slide._replace(before=0, after=0) for slide in slides])
     return power(channels_first(means) * math.prod(kernel_shape), X.like(1 / p), exact=exact)
 
