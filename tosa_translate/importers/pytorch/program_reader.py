@@ -55,7 +55,7 @@ def _quietly() -> Iterator[None]:
 def _exported(program: Any, report: Report) -> tuple[bytes, list[Variable]]:
     try:
         functional = program.run_decompositions(view_copies(program))
-        _reshape_for_view(functional)
+        _copy_before_views(functional)
         buffers = _return_updates(functional, report)
         exported = torch.onnx.export(
             functional,
@@ -79,12 +79,16 @@ def _exported(program: Any, report: Report) -> tuple[bytes, list[Variable]]:
     return content, [Variable(buffer, output.name) for buffer, output in pairs]
 
 
-def _reshape_for_view(program: Any) -> None:
-    """The exporter decomposes it again, after which the strides may not allow a view."""
-    views = torch.ops.aten.view.default, torch.ops.aten._unsafe_view.default
-    for node in program.graph.nodes:
-        if node.target in views:
-            node.target = torch.ops.aten.reshape.default
+def _copy_before_views(program: Any) -> None:
+    """The exporter decomposes it further, and then fails where the strides allow no view."""
+    aten, graph = torch.ops.aten, program.graph
+    for node in list(graph.nodes):
+        if node.target in (aten.view.default, aten._unsafe_view.default):
+            with graph.inserting_before(node):
+                dense = {"memory_format": torch.contiguous_format}
+                copy = graph.call_function(aten.clone.default, node.args[:1], dense)
+            copy.meta = dict(node.args[0].meta)
+            node.update_arg(0, copy)
 
 
 def _return_updates(program: Any, report: Report) -> list[str]:
