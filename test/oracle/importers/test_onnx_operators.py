@@ -6,6 +6,7 @@ from collections import Counter
 
 import needs
 import numpy as np
+import onnx
 import onnx_operator_tests
 import pytest
 from onnx_nodes import GENERATORS, Draw
@@ -56,6 +57,10 @@ def test_random_nodes(op_type):
     assert compared >= NODES / 3
 
 
+@pytest.mark.skipif(
+    tuple(map(int, onnx.__version__.split(".")[:2])) < (1, 24),
+    reason="older releases of onnx expect results that it has since corrected",
+)
 def test_onnx_s_own_tests():
     outcomes = {
         case.name: onnx_operator_tests.outcome(case)
