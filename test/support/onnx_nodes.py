@@ -919,7 +919,8 @@ def attention(op_type, d):
     mask = d.array([*d.one([], [batch, 1]), rows, past + columns], d.one(F32, bool))
     mask[..., 0] = 1
     pasts = [d.array([batch, heads, past, width]) for width in (4, 6) if past]
-    return Node(op_type, [*arrays, d.maybe(mask), *pasts], attributes, 23, 3 if past else 1)
+    attributes["qk_matmul_output_mode"] = d.one(0, 1, 3)  # in 2, ONNX Runtime has no -inf
+    return Node(op_type, [*arrays, d.maybe(mask), *pasts], attributes, 23, 4 if past else 1)
 
 
 @generates("RotaryEmbedding", "com.microsoft:RotaryEmbedding")

@@ -1,6 +1,7 @@
 """Each operator against ONNX Runtime on random nodes, and against ONNX's own tests."""
 
 import os
+import re
 import zlib
 from collections import Counter
 
@@ -57,14 +58,18 @@ def test_random_nodes(op_type):
     assert compared >= NODES / 3
 
 
-@pytest.mark.skipif(
-    tuple(map(int, onnx.__version__.split(".")[:2])) < (1, 24),
-    reason="older releases of onnx expect results that it has since corrected",
+CORRECTED_SINCE = (
+    r"attention_.d_(gqa|.*qk_matmul_(bias|softcap))|l2normalization_axis_0"
+    r"|maxunpool_export_with_output_shape"
+    r"|qlinearmatmul_.D_int8|resize_downsample_scales_\w+_align_corners"
 )
+"""Tests of onnx 1.19 that expect other results than those of 1.24."""
+
+
 def test_onnx_s_own_tests():
-    outcomes = {
-        case.name: onnx_operator_tests.outcome(case)
-        for case in onnx_operator_tests.cases(every=True)
-    }
+    cases = onnx_operator_tests.cases(every=True)
+    if tuple(map(int, onnx.__version__.split(".")[:2])) < (1, 24):
+        cases = [case for case in cases if not re.search(CORRECTED_SINCE, case.name)]
+    outcomes = {case.name: onnx_operator_tests.outcome(case) for case in cases}
     assert [name for name, result in outcomes.items() if result == onnx_operator_tests.WRONG] == []
     assert Counter(outcomes.values())[onnx_operator_tests.RIGHT] >= 0.85 * len(outcomes)
