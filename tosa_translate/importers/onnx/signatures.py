@@ -2,7 +2,7 @@
 
 The function has ONNX's name, and its parameters are ONNX's inputs and then its attributes. What an
 old opset has as an attribute and a new one as an input is one parameter. An input that is annotated
-as a number, `Ints` or an `Array` must be known. A keyword of `Context` gets that field.
+as `int`, `Ints` or `Array` must be known. A keyword of `Context` gets that field.
 
 Floats narrower than f32 are widened before the call and narrowed after it, unless the function is
 marked `in_own_type`.
@@ -33,7 +33,6 @@ _READINGS: dict[str, Callable[[Array], Any]] = {
     "Array": np.asarray,
     "Ints": lambda array: [int(number) for number in array.ravel().tolist()],
     "int": lambda array: int(array.item()),
-    "float": lambda array: float(array.item()),
 }
 
 
@@ -58,14 +57,12 @@ def call(
     function: Function, inputs: list[Any], attributes: dict[str, Any], context: Context
 ) -> list[Any]:
     """A function gives one value or sequence, or a tuple of them."""
-    parameters, narrow = _parameters(function), None
+    parameters = _parameters(function)
     if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
         for name in attributes.keys() - parameters.keys():
             raise Refusal(f"its attribute '{brief(name)}' is not supported")
-    if (
-        function not in _IN_OWN_TYPE
-        and (narrow := next(filter(_is_narrow, inputs), None)) is not None
-    ):
+    narrow = None if function in _IN_OWN_TYPE else next(filter(_is_narrow, inputs), None)
+    if narrow is not None:
         inputs = [x.astype(np.float32) if _is_narrow(x) else x for x in inputs]
     while inputs and inputs[-1] is None:
         inputs = inputs[:-1]

@@ -91,9 +91,8 @@ def _check(part: Any, key: str) -> None:
         for item in part:
             _check(item, key)
     elif isinstance(part, dict):
-        if key == "metadata" and not isinstance(
-            part.get("sizes"), list
-        ):  # a tensor may have that name too
+        is_tensor = isinstance(part.get("sizes"), list)  # which may be named "metadata" too
+        if key == "metadata" and not is_tensor:
             part.clear()
         for inner, item in part.items():
             _check(item, inner)
@@ -114,10 +113,8 @@ def _check_target(target: str) -> None:
         if importlib.util.find_spec(module) is None:
             raise Refusal(f"its operator {target} needs {module}", "install that package")
         importlib.import_module(module)
-        if (
-            reduce(lambda found, name: getattr(found, name, None), target.split(".")[1:], torch)
-            is None
-        ):
+        path = target.split(".")[1:]
+        if reduce(lambda found, name: getattr(found, name, None), path, torch) is None:
             message = f"PyTorch {torch.__version__} has no operator {target}"
             raise Refusal(message, "use the release of PyTorch that saved it")
     else:

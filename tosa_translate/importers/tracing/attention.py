@@ -33,10 +33,10 @@ def attention_scores(queries: Value, keys: Value, scale: float | None) -> Value:
     return products * (scale or 1 / math.sqrt(queries.shape[-1]))
 
 
-def masked_softmax(logits: Value, is_open: Value | None) -> Value:
+def masked_softmax(logits: Value, is_open: Value) -> Value:
     """`is_open` is false where a mask has made the logits -inf. A row of only those gives 0."""
     shares = softmax(logits, [-1])
-    return shares if is_open is None else where(reduce("max", is_open, [-1]), shares, 0)
+    return where(reduce("max", is_open, [-1]), shares, 0)
 
 
 def attend(shares: Value, values: Value) -> Value:

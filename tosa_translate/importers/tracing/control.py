@@ -12,7 +12,7 @@ from ...lowerings.control_flow import MOST_OPERATORS, MOST_TRIPS
 from ...ops.context import need, spell
 from ...ops.table import COND_IF, WHILE_LOOP
 from ...support.diagnostics import Refusal
-from .held_types import held_type, integer_range
+from .held_types import held_type
 from .indexing import scatter
 from .layout import stack
 from .tracer import Tracer, tracer
@@ -70,7 +70,7 @@ def repeat_while(
     goes_on: Callable[[Values], Value], body: Callable[[Values], Values], state: Values
 ) -> Values:
     """As a `while_loop`."""
-    types = [held_type(x.dtype, integer_range(x.dtype) or x.bounds) for x in state]
+    types = [held_type(x.dtype) for x in state]
 
     def values_of(tensors: list[Tensor]) -> Values:
         return [Value(tensor, x.dtype, None) for tensor, x in zip(tensors, state, strict=True)]

@@ -171,7 +171,7 @@ def _power(x: Value, y: Value, *, exact: bool) -> Value:
 
 
 def _integer_power(x: Value, y: Value) -> Value:
-    """By squaring. Past the width of the type, only the exponent's lowest bit matters."""
+    """By squaring, with a step for each bit that the exponent can have."""
     result, square = x.like(1), x
     for bit in range(max(y.bounds[1], 1).bit_length()):
         result = result * where((y & 1 << bit).equals(0), 1, square)

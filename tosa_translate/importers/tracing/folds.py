@@ -8,7 +8,6 @@ import numpy as np
 
 from ...build.op_builder import OpBuilder
 from ...ir.array_types import is_ml_dtype
-from ...ir.dtypes import BOOL
 from ...ir.graph import Tensor, TensorType
 from ...ir.packing import Array
 from ...ops.context import need
@@ -31,7 +30,7 @@ def evaluated(kind: str, x: Array, attributes: dict[str, Any]) -> Array:
     from ...interpreter import evaluate
 
     b = OpBuilder([])
-    b.create(kind, Tensor(TensorType(held_type(x.dtype, BOOL.range), x.shape)), **attributes)
+    b.create(kind, Tensor(TensorType(held_type(x.dtype), x.shape)), **attributes)
     op = b.operators[-1]
     return evaluate(op, [x, *(tensor.numpy() for tensor in op.inputs[1:])])[0]
 

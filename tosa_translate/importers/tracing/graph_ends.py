@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ...analysis.value_ranges import Range
-from ...ir.dtypes import BOOL, I32
+from ...ir.dtypes import I32
 from ...ir.graph import Block, Graph, Operator, Shape, Tensor, TensorType
 from ...ir.import_result import ImportResult
 from ...ir.packing import Array
@@ -32,7 +32,7 @@ class GraphEnds:
         if 0 in shape:
             return Value.full(shape, 0, dtype)
         bounds = bounds or integer_range(dtype)
-        port = Tensor(TensorType(port_type(dtype, bounds or (0, 1)), shape), name=name)
+        port = Tensor(TensorType(port_type(dtype, bounds), shape), name=name)
         self.graph.inputs.append(port)
         return self._behind_port(name, port, dtype, bounds)
 
@@ -80,7 +80,7 @@ class GraphEnds:
     def read_variable(self, name: str, initial: Value, *, is_index: bool) -> Value:
         assert initial.array is not None
         dtype = initial.dtype
-        held = held_type(dtype, I32.range if is_index else integer_range(dtype) or BOOL.range)
+        held = held_type(dtype, I32.range if is_index else None)
         constant = tracer().known(initial.array.copy(), held)
         self.graph.variables[name] = Tensor(constant.type, constant.data, name)
         tensor = tracer().create("variable_read", result=constant.type, name=name)

@@ -65,9 +65,10 @@ def wide_type(*bounds: Range) -> DType:
     return I32 if all(lies_within(each, I32.range) for each in bounds) else I64
 
 
-def held_type(dtype: SourceType, bounds: Range) -> DType:
-    if integer_range(dtype):
-        return {1: I8, 2: I16}.get(dtype.itemsize) or wide_type(bounds)
+def held_type(dtype: SourceType, bounds: Range | None = None) -> DType:
+    """Without bounds, the one that holds every value of the type."""
+    if limits := integer_range(dtype):
+        return {1: I8, 2: I16}.get(dtype.itemsize) or wide_type(bounds or limits)
     return _plain_type(dtype)
 
 
@@ -103,7 +104,7 @@ def wrapped(b: OpBuilder, wide: Tensor, bounds: Range, dtype: SourceType) -> tup
     return b.cast(b.create("bitwise_xor", wide, offset) if offset else wide, held), bounds
 
 
-def port_type(dtype: SourceType, bounds: Range) -> DType:
+def port_type(dtype: SourceType, bounds: Range | None = None) -> DType:
     """Of an input or an output. An unsigned one has the source's own bits."""
     return DTYPES[f"ui{8 * dtype.itemsize}"] if dtype.kind == "u" else held_type(dtype, bounds)
 
@@ -120,7 +121,7 @@ def from_port(b: OpBuilder, port: Tensor, dtype: SourceType) -> Tensor:
 def to_port(b: OpBuilder, held: Tensor, dtype: SourceType) -> Tensor:
     if dtype.kind != "u":
         return held
-    unsigned = port_type(dtype, I64.range)
+    unsigned = port_type(dtype)
     if offset := offset_of(dtype):
         return _shifted(b, held, unsigned, 0, offset)
     bits = b.cast(held, SIGNED_OF[unsigned])

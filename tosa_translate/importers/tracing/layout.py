@@ -70,8 +70,10 @@ def tile(x: Value, repeats: Sequence[int]) -> Value:
 def repeat(x: Value, axis: int, count: int) -> Value:
     """Each element so many times in a row."""
     before, size, after = around_axis(x.shape, axis := x.axis(axis))
+    if count == 1:
+        return x
     spread = x.reshape(before, size, 1, after).broadcast_to((before, size, count, after))
-    return x if count == 1 else spread.reshape(*replaced(x.shape, axis, size * count))
+    return spread.reshape(*replaced(x.shape, axis, size * count))
 
 
 def strided(x: Value, axis: int, positions: range) -> Value:

@@ -12,6 +12,7 @@ from ...ir.dtypes import F32, F64, I32
 from ...ir.graph import Shape
 from ...ir.packing import Array
 from ...ops.context import need, spell
+from ...support.diagnostics import Refusal
 from .indexing import take
 from .reduction import reduce
 from .tracer import tracer
@@ -28,7 +29,8 @@ def matmul(x: Value, y: Value, zero_points: tuple[int, int] | None = None) -> Va
         return matmul(x, y.unsqueeze(1), zero_points).squeeze(-1)
     if x.ndim == 1:
         return matmul(x.unsqueeze(0), y, zero_points).squeeze(-2)
-    need(x.shape[-1] == y.shape[-2], f"{spell(x.shape)} and {spell(y.shape)} have no product")
+    if x.shape[-1] != y.shape[-2]:
+        raise Refusal(f"{spell(x.shape)} and {spell(y.shape)} have no product")
     shape = (*broadcast_shape(x.shape[:-2], y.shape[:-2]), x.shape[-2], y.shape[-1])
     if not (x.size and y.size):
         return Value.full(shape, 0, np.int32 if zero_points else x.dtype)

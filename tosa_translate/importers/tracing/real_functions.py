@@ -96,6 +96,10 @@ def leaky_relu(x: Value, slope: Operand) -> Value:
     return where(x >= 0, x, x * slope)
 
 
+def thresholded_relu(x: Value, alpha: float) -> Value:
+    return where(x > alpha, x, 0)
+
+
 def elu(x: Value, alpha: float) -> Value:
     return where(x > 0, x, (x.apply("exp") - 1) * alpha)
 

@@ -128,7 +128,8 @@ class Value:
 
     def axis(self, axis: int) -> int:
         """A negative one counts from the end."""
-        need(-self.ndim <= axis < self.ndim, f"there is no axis {axis} in {spell(self.shape)}")
+        if not -self.ndim <= axis < self.ndim:
+            raise Refusal(f"there is no axis {axis} in {spell(self.shape)}")
         return axis % self.ndim
 
     # In the graph
@@ -137,7 +138,7 @@ class Value:
     def held(self) -> DType:
         if self._tensor:
             return self._tensor.dtype
-        return held_type(self.dtype, self.bounds if self.dtype.itemsize > 2 else BOOL.range)
+        return held_type(self.dtype, self.bounds if self.dtype.itemsize > 2 else None)
 
     @property
     def offset(self) -> int:
@@ -194,7 +195,7 @@ class Value:
             whole = where(x < 0, x.apply("ceil"), x.apply("floor"))
             held = I32 if b.makes_indices else wide_type(limits)
             return Value.of_integers(b.cast(whole.tensor, held), held.range, target)
-        held, offset = held_type(target, BOOL.range), self.offset
+        held, offset = held_type(target), self.offset
         if offset and held is F32:  # as a dequantize is spelt
             return Value(b.add(b.cast(self.tensor, F32), offset), target, None)
         if held is not BOOL:
@@ -290,7 +291,8 @@ class Value:
 
     def apply(self, kind: str, **attributes: Any) -> Value:
         """An operator of one float operand whose result has that operand's type and shape."""
-        need(self.is_float, f"its operand must be a float, and is {self.dtype.name}")
+        if not self.is_float:
+            raise Refusal(f"its operand must be a float, and is {self.dtype.name}")
 
         def emit() -> Value:
             return self.holding(tracer().create(kind, self.tensor, **attributes))
@@ -521,9 +523,8 @@ def _extreme(
 
 def _comparison(kind: str, fold: Callable[[Array, Array], Array], *operands: Value) -> Value:
     def emit(x: Value, y: Value) -> Value:
-        if (
-            x.dtype == np.uint64 and kind != "equal"
-        ):  # with the top bit flipped, the order is signed
+        if x.dtype == np.uint64 and kind != "equal":
+            # With the top bit flipped, the order is signed.
             x, y = (each.astype(np.int64) ^ I64.range[0] for each in (x, y))
         wide = wide_type(x.bounds, y.bounds)
         tensors = [each.tensor if x.is_float else each.integers(wide) for each in (x, y)]

@@ -137,7 +137,7 @@ def LeakyRelu(X: Value, *, alpha: float = 0.01) -> Value:
 
 
 def ThresholdedRelu(X: Value, *, alpha: float = 1.0) -> Value:
-    return where(alpha < X, X, 0)
+    return real.thresholded_relu(X, alpha)
 
 
 def Elu(X: Value, *, alpha: float = 1.0) -> Value:

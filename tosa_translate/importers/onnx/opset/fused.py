@@ -40,8 +40,8 @@ def FusedConv(
     activation_params: Sequence[float] = (),
     **attributes: Any,
 ) -> Value:
-    result = window.Conv(X, W, B, **attributes)
-    return _activated(result if Z is None else result + Z, activation, activation_params)
+    result = plus(window.Conv(X, W, B, **attributes), Z)
+    return _activated(result, activation, activation_params)
 
 
 def FusedGemm(

@@ -16,14 +16,14 @@ from ...tracing.matmul import matmul
 from ...tracing.recurrent import Activation, Cell, gru_cell, lstm_cell, plain_cell, recur
 from ...tracing.value import Value, where
 
-ACTIVATIONS: dict[str, tuple[Callable[..., Value], tuple[float, ...]]] = {
+_ACTIVATIONS: dict[str, tuple[Callable[..., Value], tuple[float, ...]]] = {
     "relu": (real.relu, ()),
     "tanh": (lambda x: x.apply("tanh"), ()),
     "sigmoid": (lambda x: x.apply("sigmoid"), ()),
     "softsign": (real.softsign, ()),
     "softplus": (real.softplus, ()),
     "leakyrelu": (real.leaky_relu, (0.01,)),
-    "thresholdedrelu": (lambda x, alpha: where(x > alpha, x, 0), (1.0,)),
+    "thresholdedrelu": (real.thresholded_relu, (1.0,)),
     "elu": (real.elu, (1.0,)),
     "affine": (lambda x, alpha, beta: x * alpha + beta, (1.0, 0.0)),
     "scaledtanh": (lambda x, alpha, beta: (x * beta).apply("tanh") * alpha, (1.0, 1.0)),
@@ -34,8 +34,8 @@ ACTIVATIONS: dict[str, tuple[Callable[..., Value], tuple[float, ...]]] = {
 
 def activation_named(name: str, *parameters: list[float]) -> Activation:
     """It takes as many as it has from the front of the lists, one from each."""
-    need(name.lower() in ACTIVATIONS, f"there is no activation '{brief(name)}'")
-    function, defaults = ACTIVATIONS[name.lower()]
+    need(name.lower() in _ACTIVATIONS, f"there is no activation '{brief(name)}'")
+    function, defaults = _ACTIVATIONS[name.lower()]
     given = [
         left.pop(0) if left else default
         for left, default in zip(parameters, defaults, strict=False)
@@ -50,19 +50,20 @@ def _clipping(activation: Activation, limit: float | None) -> Activation:
 def _layer(
     make_cell: Callable[[int, list[Activation], Value], tuple[Cell, Value]],
     default_activations: Sequence[str],
-    inputs: tuple[Value, Value, Value | None, Value | None],
+    inputs: tuple[Value, Value, Value, Value | None, Value | None],
     initial: Sequence[Value | None],
     *,
     direction: str = "forward",
     layout: int = 0,
-    hidden_size: int = 0,
+    hidden_size: int = 0,  # the recurrent weights say it too, and are never absent
     clip: float | None = None,
     activations: Sequence[str] = (),
     activation_alpha: Sequence[float] = (),
     activation_beta: Sequence[float] = (),
 ) -> tuple[Value, ...]:
     """`make_cell` gets a direction's index, activations and biases, and gives the input's bias."""
-    x, weights, biases, lengths = inputs
+    x, weights, recurrent_weights, biases, lengths = inputs
+    size = recurrent_weights.shape[2]
     reversals = {"forward": [False], "reverse": [True], "bidirectional": [False, True]}[direction]
     x, each = x.moveaxis(0, 1) if layout else x, len(default_activations)
     parameters = list(activation_alpha), list(activation_beta)
@@ -77,7 +78,7 @@ def _layer(
         own[:2] = [_clipping(function, clip) for function in own[:2]]
         cell, bias = make_cell(index, own, biases.at(0, index))
         products = matmul(x, weights.at(0, index).mT)
-        zeros = Value.full((x.shape[1], hidden_size), 0, x.dtype)
+        zeros = Value.full((x.shape[1], size), 0, x.dtype)
         state = [zeros if given is None else given.at(layout, index) for given in initial]
         totals = products if bias.number == 0 else products + bias
         output, state = recur(cell, totals, state, lengths, reverse=reverse)
@@ -107,8 +108,7 @@ def RNN(
     def make_cell(index: int, activations: list[Activation], biases: Value) -> tuple[Cell, Value]:
         return plain_cell(R.at(0, index).mT, *activations), _both(biases)
 
-    attributes["hidden_size"] = R.shape[2]
-    return _layer(make_cell, ["Tanh"], (X, W, B, sequence_lens), [initial_h], **attributes)
+    return _layer(make_cell, ["Tanh"], (X, W, R, B, sequence_lens), [initial_h], **attributes)
 
 
 def GRU(
@@ -122,7 +122,7 @@ def GRU(
     linear_before_reset: int = 0,
     **attributes: Any,
 ) -> tuple[Value, ...]:
-    size = attributes["hidden_size"] = R.shape[2]
+    size = R.shape[2]
 
     def make_cell(index: int, activations: list[Activation], biases: Value) -> tuple[Cell, Value]:
         of_input, of_gates, of_hidden = split(biases, 0, [3 * size, 2 * size, size])
@@ -132,7 +132,7 @@ def GRU(
         return cell, of_input + pad(of_gates, {0: (0, size)})
 
     return _layer(
-        make_cell, ["Sigmoid", "Tanh"], (X, W, B, sequence_lens), [initial_h], **attributes
+        make_cell, ["Sigmoid", "Tanh"], (X, W, R, B, sequence_lens), [initial_h], **attributes
     )
 
 
@@ -155,8 +155,7 @@ def LSTM(
         cell = lstm_cell(weights, activations, peepholes, couples_gates=bool(input_forget))
         return cell, _both(biases)
 
-    attributes["hidden_size"] = R.shape[2]
-    inputs = X, W, B, sequence_lens
+    inputs = X, W, R, B, sequence_lens
     return _layer(
         make_cell, ["Sigmoid", "Tanh", "Tanh"], inputs, [initial_h, initial_c], **attributes
     )

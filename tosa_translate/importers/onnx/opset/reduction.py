@@ -92,7 +92,7 @@ def TopK(
     return values, positions.astype(np.int64)
 
 
-def softmax_axes(x: Value, axis: int | None, opset: int) -> Ints:
+def _softmax_axes(x: Value, axis: int | None, opset: int) -> Ints:
     """Before opset 13, a row is all from the axis on."""
     if opset < 13:
         return range(x.axis(1 if axis is None else axis), x.ndim)
@@ -100,15 +100,15 @@ def softmax_axes(x: Value, axis: int | None, opset: int) -> Ints:
 
 
 def Softmax(input: Value, *, axis: int | None = None, opset: int) -> Value:
-    return softmax(input, softmax_axes(input, axis, opset))
+    return softmax(input, _softmax_axes(input, axis, opset))
 
 
 def LogSoftmax(input: Value, *, axis: int | None = None, opset: int) -> Value:
-    return softmax(input, softmax_axes(input, axis, opset), log=True)
+    return softmax(input, _softmax_axes(input, axis, opset), log=True)
 
 
 def Hardmax(input: Value, *, axis: int | None = None, opset: int) -> Value:
-    first, *others = axes_of(input, softmax_axes(input, axis, opset))
+    first, *others = axes_of(input, _softmax_axes(input, axis, opset))
     rows = input.reshape(*input.shape[:first], -1) if others else input
     positions = arange(rows.shape[first]).along(first, rows.ndim)
     is_greatest = arg_extreme(rows, first).unsqueeze(first).equals(positions)
@@ -117,6 +117,13 @@ def Hardmax(input: Value, *, axis: int | None = None, opset: int) -> Value:
 
 def _for_channels(parameter: Value, x: Value) -> Value:
     return parameter.astype(x.dtype).along(1, x.ndim) if x.ndim > 1 else parameter.astype(x.dtype)
+
+
+def _moments(x: Value, axes: Ints) -> tuple[Value, Value, Value]:
+    """The mean, the deviations from it, and the variance."""
+    center = mean(x, axes)
+    deviations = x - center
+    return center, deviations, mean(deviations * deviations, axes)
 
 
 def BatchNormalization(
@@ -137,8 +144,8 @@ def BatchNormalization(
         factor = gain / sqrt(variance + epsilon)
         return X * factor + (bias - center * factor)
     axes = [0, *range(2, X.ndim)]
-    deviations = X - (own_center := mean(X, axes))
-    statistics = (center, own_center), (variance, mean(deviations * deviations, axes))
+    own_center, _, own_variance = _moments(X, axes)
+    statistics = (center, own_center), (variance, own_variance)
     running = [(old * momentum + new * (1 - momentum)).reshape(-1) for old, new in statistics]
     return normalize(X, axes, epsilon) * gain + bias, *running
 
@@ -189,8 +196,8 @@ def LayerNormalization(
     result = _affine(normalize(x, axes, epsilon), Scale, B).astype(X.dtype)
     if outputs == 1:
         return (result,)
-    deviations = x - (center := mean(x, axes))
-    return result, center, (mean(deviations * deviations, axes) + epsilon).apply("rsqrt")
+    center, _, variance = _moments(x, axes)
+    return result, center, (variance + epsilon).apply("rsqrt")
 
 
 @in_own_type
@@ -205,8 +212,8 @@ SimplifiedLayerNormalization = RMSNormalization  # ONNX Runtime's, though in the
 
 
 def MeanVarianceNormalization(X: Value, *, axes: Ints = (0, 2, 3), epsilon: float = 1e-9) -> Value:
-    deviations = X - mean(X, axes)
-    return deviations / (sqrt(mean(deviations * deviations, axes)) + epsilon)
+    _, deviations, variance = _moments(X, axes)
+    return deviations / (sqrt(variance) + epsilon)
 
 
 def LpNormalization(input: Value, *, axis: int = -1, p: int = 2, is_stepped: bool) -> Value:
