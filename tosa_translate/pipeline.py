@@ -46,6 +46,9 @@ def format_of(source: Source) -> str:
         return "pt2"
     if head[4:] == b"TOSA" and (0 in head or source.name.endswith(".tosa")):
         return "tosa"
+    is_named_tflite = source.name.lower().endswith(".tflite")
+    if (head[4:] == b"TFL3" and 0 in head) or (is_named_tflite and head[:4] != b"ML\xefR"):
+        return "tflite"
     # Any other flatbuffer starts with a small aligned offset, or with its size and then that.
     has_offset = re.match(rb"(?s)[^\0].\0\0", head) and head[0] % 4 == 0
     if has_offset or re.match(rb"(?s).{6}\0\0TOSA", source.content[:12]):
@@ -89,6 +92,10 @@ def read(source: Source, options: Options, report: Report, progress: Progress) -
         from .importers.onnx.model_reader import read_onnx
 
         return read_onnx(source, _request(options), progress)
+    if format == "tflite":
+        from .importers.tflite.model_reader import read_tflite
+
+        return read_tflite(source, _request(options), report, progress)
     if format == "pt2":
         need_packages(source.name, "torch")
         from .importers.pytorch.program_reader import read_program
@@ -107,9 +114,8 @@ def read(source: Source, options: Options, report: Report, progress: Progress) -
 
 def _request(options: Options) -> ImportRequest:
     cut = options.inputs, options.outputs
-    return ImportRequest(
-        options.input_shapes or {}, options.input_values or {}, cut, not options.fast_math
-    )
+    shapes, values = options.input_shapes or {}, options.input_values or {}
+    return ImportRequest(shapes, values, cut, not options.fast_math, options.function)
 
 
 def check_options(options: Options) -> Options:

@@ -13,11 +13,13 @@ ON_CPU = "not wholly on the NPU"
 def outcomes(path, configurations, count=2):
     """The runtime that judged, and for each configuration `npu.RIGHT`, `ON_CPU` or a fault."""
     with tempfile.TemporaryDirectory() as folder:
-        model = tflite_kernels.without_float_ends(path, Path(folder, "model.tflite"))
+        model = Path(folder, "model.tflite")
+        model.write_bytes(content := tflite_kernels.without_float_ends(path.read_bytes()))
         compiled = [vela.compile(model, *configuration.split()) for configuration in configurations]
         if not any(each.wholly_on_npu for each in compiled):
             return None, [ON_CPU] * len(compiled)
-        runtime, samples, expected = tflite_kernels.random_samples(model, count)
+    samples = tflite_kernels.random_samples(content, count)
+    runtime, expected = tflite_kernels.judged(content, samples)
     return runtime, [_outcome(each, samples, expected) for each in compiled]
 
 

@@ -30,4 +30,5 @@ class ImportRequest(NamedTuple):
     input_values: Mapping[str | int, Any]
     cut: tuple[Sequence[str] | None, Sequence[str] | None]  # --inputs and --outputs
     exact: bool  # false where later stages may change the last bits anyway
+    function: str | None = None
     variables: Sequence[Variable] = ()

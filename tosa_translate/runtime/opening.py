@@ -8,6 +8,7 @@ from ..interpreter import CustomFunctions, Interpreter
 from ..ir.graph import Graph
 from ..options import Options
 from ..pipeline import Model, format_of
+from ..support.diagnostics import Refusal
 from ..support.source import Source
 from .session import Session
 
@@ -19,9 +20,7 @@ def open_session(
     max_iterations: int | None,
     custom: CustomFunctions | None = None,
 ) -> Session:
-    head = source.content[:8] if isinstance(source, Source) else b""
-    is_compiled = head.startswith(b"PK\3\4") or (head[4:] == b"TFL3" and 0 in head)  # no text
-    if is_compiled and isinstance(source, Source) and format_of(source) != "pt2":
+    if isinstance(source, Source) and _is_compiled(source):
         from .simulated import compiled_session
 
         return compiled_session(source, options, max_iterations)
@@ -29,3 +28,14 @@ def open_session(
     interpreter = Interpreter(model.graph, custom=custom, max_iterations=max_iterations)
     names = model.imported.input_names, model.imported.output_names
     return Session(model.graph, interpreter, *names, head=model.head)
+
+
+def _is_compiled(source: Source) -> bool:
+    if (format := format_of(source)) != "tflite":
+        return source.content[:4] == b"PK\3\4" and format != "pt2"
+    from ..formats.tflite import model
+
+    try:
+        return model.Model(memoryview(source.content)).is_compiled
+    except Refusal:  # the importer says how it is damaged
+        return False

@@ -37,3 +37,9 @@ MAX_FOLDED_ELEMENTS = 1 << 25
 
 MAX_ARCHIVE_GROWTH = 1000
 """What a .pt2 file may unpack to, as a multiple of its size. PyTorch does not compress it."""
+
+MAX_REREADING = 8
+"""What the tables of a .tflite file may refer to, as a multiple of its size, but for constants."""
+
+MAX_SUBGRAPH_NESTING = 32
+"""Subgraphs of a .tflite file that run one another."""

@@ -2,7 +2,6 @@
 
 model_file     parses the file; the weights stay in it, and `initializers` gives their arrays
 model_reader   the inputs, the outputs and the cuts
-failures       the nodes that could not be imported, with hints
 node_importer  imports nodes in their scopes, each by its function in `opset`
 usage          what a tensor is used for, where that decides its spelling
 """

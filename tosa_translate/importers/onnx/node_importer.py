@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Callable, Collection, Iterable, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,9 +11,10 @@ import onnx
 
 from ...ir.dtypes import I32
 from ...ir.ordering import CycleError, topological_order
-from ...ops.context import need, spell
-from ...support.diagnostics import Origins, Refusal, brief
-from ...support.string_literals import decoded, quote
+from ...ops.context import need
+from ...support.diagnostics import Refusal, brief
+from ...support.string_literals import decoded
+from ..nodes import MALFORMED, NodeOrigins, NodeRefusal, Scope, misfit
 from ..tracing.control import DataDependent
 from ..tracing.tracer import tracer
 from ..tracing.value import Value
@@ -23,46 +24,7 @@ from .opset import DATA_DEPENDENT, OPERATORS, RANDOM
 from .signatures import Context, call
 from .usage import Usage
 
-Scope = MutableMapping[str, Any]
-"""By name: a `Value`, a list of them for a sequence, or None for an empty optional."""
-
-_MALFORMED = (
-    *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
-    onnx.shape_inference.InferenceError,
-    onnx.checker.ValidationError,
-)
-"""What a function raises for operands or attributes that its operator does not allow."""
-
-
-class NodeRefusal(Exception):
-    def __init__(self, origin: int, refusal: Refusal) -> None:
-        super().__init__(origin, refusal)
-        self.origin, self.refusal = origin, refusal
-
-
-class NodeOrigins(Origins):
-    """Each node that was imported has a number."""
-
-    def __init__(self, file: str) -> None:
-        super().__init__(file)
-        self._nodes: list[tuple[str, str]] = []
-        self._numbers: dict[tuple[str, ...], int] = {}
-
-    def number(self, node: Any) -> int:
-        key = node.op_type, node.name, *node.output
-        if key not in self._numbers:
-            self._numbers[key] = len(self._nodes)
-            self._nodes.append((node.op_type, node.name or next(filter(None, node.output), "")))
-        return self._numbers[key]
-
-    def label(self, origin: int) -> str | None:
-        return f"loc({quote(self._nodes[origin][1].encode()).decode()})" if origin >= 0 else None
-
-    def provenance(self, origin: int) -> str | None:
-        if origin < 0:
-            return None
-        op_type, name = self._nodes[origin]
-        return f"{brief(op_type)} node '{brief(name)}'"
+_MALFORMED = *MALFORMED, onnx.shape_inference.InferenceError, onnx.checker.ValidationError
 
 
 def needed_nodes(graph: Any, outputs: Iterable[str]) -> list[Any]:
@@ -84,6 +46,8 @@ def needed_nodes(graph: Any, outputs: Iterable[str]) -> list[Any]:
 
 
 class NodeImporter:
+    """A scope also has lists of values for sequences, and None for an empty optional."""
+
     def __init__(self, model: Any, origins: NodeOrigins, weights: Weights, *, exact: bool) -> None:
         self.origins, self.weights, self.usage = origins, weights, Usage(model.graph)
         self._opsets, self._exact = opsets_of(model), exact
@@ -121,12 +85,8 @@ class NodeImporter:
         except Refusal as refusal:
             raise NodeRefusal(b.origin, refusal) from None
         except _MALFORMED as error:
-            operands = ", ".join(
-                f"{x.dtype.name}{spell(x.shape)}" for x in inputs if isinstance(x, Value)
-            )
-            message = f"its attributes and its inputs ({brief(operands, 300)}) do not fit together"
             help = "check the model with onnx.checker, and the sizes of --input-shape"
-            raise NodeRefusal(b.origin, Refusal(f"{message}: {brief(error)}", help)) from error
+            raise NodeRefusal(b.origin, misfit("attributes", inputs, error, help)) from error
         finally:
             b.origin, b.makes_indices = outer
 

@@ -1,8 +1,8 @@
 """How a node's inputs and attributes become the arguments of its operator's function.
 
 The function has ONNX's name, and its parameters are ONNX's inputs and then its attributes. What an
-old opset has as an attribute and a new one as an input is one parameter. An input that is annotated
-as `int`, `Ints` or `Array` must be known. A keyword of `Context` gets that field.
+old opset has as an attribute and a new one as an input is one parameter. `nodes.argument` says
+which inputs must be known. A keyword of `Context` gets that field.
 
 Floats narrower than f32 are widened before the call and narrowed after it, unless the function is
 marked `in_own_type`.
@@ -11,29 +11,20 @@ marked `in_own_type`.
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ...ir.packing import Array
-from ...ops.context import need
 from ...support.diagnostics import Refusal, brief
-from ..tracing.control import DataDependent
+from ..nodes import Function, argument
 from ..tracing.value import Value
 
-Ints = Sequence[int]
 Subgraph = Callable[..., list[Any]]
-Function = Callable[..., Any]
 
 _Function = TypeVar("_Function", bound=Function)
 _IN_OWN_TYPE: set[Function] = set()
-_READINGS: dict[str, Callable[[Array], Any]] = {
-    "Array": np.asarray,
-    "Ints": lambda array: [int(number) for number in array.ravel().tolist()],
-    "int": lambda array: int(array.item()),
-}
 
 
 class Context(NamedTuple):
@@ -67,7 +58,7 @@ def call(
     while inputs and inputs[-1] is None:
         inputs = inputs[:-1]
     positional = [each for each in parameters.values() if each.kind is each.POSITIONAL_OR_KEYWORD]
-    arguments = [*map(_argument, positional, inputs), *inputs[len(positional) :]]
+    arguments = [*map(argument, positional, inputs), *inputs[len(positional) :]]
     keywords = {name: value for name, value in context._asdict().items() if name in parameters}
     results = function(*arguments, **keywords, **attributes)
     results = list(results) if isinstance(results, tuple) else [results]
@@ -81,16 +72,3 @@ def call(
 
 def _is_narrow(x: Any) -> bool:
     return isinstance(x, Value) and x.is_float and x.dtype.itemsize < 4
-
-
-def _argument(parameter: inspect.Parameter, x: Any) -> Any:
-    if x is None:
-        need(parameter.default is not parameter.empty, f"it lacks its input '{parameter.name}'")
-        return parameter.default
-    if not (read := _READINGS.get(str(parameter.annotation).removesuffix(" | None"))):
-        return x
-    if x.array is None:
-        raise DataDependent(
-            f"its input '{parameter.name}' depends on data, and TOSA needs it beforehand"
-        )
-    return read(x.array)

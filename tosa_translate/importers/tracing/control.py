@@ -8,6 +8,7 @@ import numpy as np
 
 from ...ir.graph import Block, Operator, Tensor, TensorType
 from ...ir.opkind import OpKind
+from ...ir.uses import has_effects
 from ...lowerings.control_flow import MOST_OPERATORS, MOST_TRIPS
 from ...ops.context import need, spell
 from ...ops.table import COND_IF, WHILE_LOOP
@@ -64,6 +65,14 @@ def branch(condition: Value, *sides: Callable[[], Values]) -> Values:
             block.outputs = [x.tensor_in(held_type(x.dtype, each)) for x, each in pairs]
     tensors = _insert(COND_IF, [condition.tensor], [block for block, _ in regions])
     return [Value(t, x.dtype, each) for t, x, each in zip(tensors, results[0], bounds, strict=True)]
+
+
+def foreseen(condition: Callable[[], Value]) -> bool | None:
+    """Whether it holds, if that is known and it does nothing else. It adds no operator."""
+    block, b = _region()
+    with b.current():
+        holds = condition().number
+    return None if holds is None or any(map(has_effects, block.operators)) else bool(holds)
 
 
 def repeat_while(

@@ -17,6 +17,8 @@ from .reduction import reduce
 from .tracer import tracer
 from .value import Value, where
 
+_MOST_CONVERTED = 1 << 16  # elements
+
 Product = Callable[[Value, Value, tuple[int, int]], Value]
 """A convolution or a matrix product of 8-bit integers, with zero points as `matmul` has them."""
 
@@ -39,6 +41,12 @@ def saturated(x: Value, dtype: SourceType) -> Value:
     """Floats as a float type of 8 bits or less, without overflow."""
     most = float(ml_dtypes.finfo(dtype).max)  # type: ignore[no-untyped-call]
     return clip(x.astype(np.float32), -most, most).astype(dtype)
+
+
+def widened_lazily(x: Value) -> Value:
+    """Floats in f32. A large constant stays in its file, and is converted by the graph."""
+    is_large = x.is_known and x.size > _MOST_CONVERTED and x.dtype != np.float32
+    return (x.holding(x.tensor) if is_large else x).astype(np.float32)
 
 
 def quantize(x: Value, scale: Value, zero_point: Value) -> Value:

@@ -17,6 +17,7 @@ from .held_types import integer_range
 from .tracer import tracer
 from .value import Operand, Value, alike, elementwise, integer_operator, where
 
+_UNDER_HALF = 0.5 - 2.0**-25
 _SPLITTER = 2.0**12 + 1  # divides the 24 bits of an f32 into halves
 
 
@@ -51,6 +52,11 @@ def round_half_to_even(x: Value) -> Value:
     fraction = x - floor
     is_even = floor.equals((floor * 0.5).apply("floor") * 2)
     return where((fraction < 0.5) | (fraction.equals(0.5) & is_even), floor, x.apply("ceil"))
+
+
+def round_half_away(x: Value) -> Value:
+    """From zero. With a whole half added, the f32 just below it would be rounded up too."""
+    return where(x < 0, (x - _UNDER_HALF).apply("ceil"), (x + _UNDER_HALF).apply("floor"))
 
 
 def divide(x: Value, divisor: Operand, *, exact: bool = False) -> Value:

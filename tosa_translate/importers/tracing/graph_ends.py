@@ -6,7 +6,7 @@ import numpy as np
 
 from ...analysis.value_ranges import Range
 from ...ir.dtypes import I32
-from ...ir.graph import Block, Graph, Operator, Shape, Tensor, TensorType
+from ...ir.graph import Block, Graph, Operator, Quantization, Shape, Tensor, TensorType
 from ...ir.import_result import ImportResult
 from ...ir.packing import Array
 from ...ir.uses import has_effects, used_tensors
@@ -21,7 +21,9 @@ from .value import Value
 class GraphEnds:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self._output_names: list[list[str]] = []
+        self.quantization: dict[str, Quantization] = {}  # of the source model's tensors
+        self.aliases: dict[str, list[str]] = {}  # other names of its inputs and outputs
+        self._output_names: list[str] = []
         self._ports: dict[str, tuple[Tensor, Value]] = {}  # with the value that each stands for
         self._names: set[str] = set()
         self._bound: list[Tensor] = []
@@ -48,6 +50,7 @@ class GraphEnds:
         bounds = integer_range(dtype) if dtype.kind == "u" else bounds
         value = Value(from_port(tracer(), port, dtype), dtype, bounds)
         self._ports[name] = port, value
+        self._set_scale(port, name, 0)
         self._names.add(name)
         return value
 
@@ -56,6 +59,13 @@ class GraphEnds:
         if not (value.is_known or value.tensor.name):
             value.tensor.name = f"{name}_signed" if value.offset else name
             self._names.add(value.tensor.name)
+            self._set_scale(value.tensor, name, value.offset)
+
+    def _set_scale(self, tensor: Tensor, name: str, offset: int) -> None:
+        if known := self.quantization.get(name):
+            is_unsigned = known.is_unsigned and not offset
+            held = known._replace(zero_point=known.zero_point - offset, is_unsigned=is_unsigned)
+            self.graph.quantization[tensor] = held
 
     def expose(self, name: str, value: Value) -> Value:
         """Makes a tensor of that name at which the graph can be cut, and gives its value.
@@ -74,21 +84,29 @@ class GraphEnds:
     def add_output(self, name: str, value: Value) -> None:
         is_exposed = name in self._ports
         port = self._ports[name][0] if is_exposed else to_port(tracer(), value.tensor, value.dtype)
+        if self.graph.quantization.get(port) not in (None, self.quantization.get(name)):
+            port = tracer().create("identity", port, result=port.type)  # one tensor has one scale
+        self._set_scale(port, name, 0)
         self.graph.outputs.append(port)
-        self._output_names.append([name])
+        self._output_names.append(name)
 
-    def read_variable(self, name: str, initial: Value, *, is_index: bool) -> Value:
+    def add_variable(self, name: str, initial: Value, *, is_index: bool = False) -> None:
         assert initial.array is not None
-        dtype = initial.dtype
-        held = held_type(dtype, I32.range if is_index else None)
+        held = held_type(initial.dtype, I32.range if is_index else None)
         constant = tracer().known(initial.array.copy(), held)
         self.graph.variables[name] = Tensor(constant.type, constant.data, name)
-        tensor = tracer().create("variable_read", result=constant.type, name=name)
-        return Value(tensor, dtype, held.range if dtype == np.int64 else None)
+
+    def read_variable(self, name: str, dtype: SourceType) -> Value:
+        type = self.graph.variables[name].type
+        tensor = tracer().create("variable_read", result=type, name=name)
+        return Value(tensor, dtype, type.dtype.range if dtype == np.int64 else None)
 
     def write_variable(self, name: str, value: Value) -> None:
         tensor = value.tensor_in(self.graph.variables[name].dtype)
         tracer().insert(Operator(VARIABLE_WRITE, [tensor], [], {"name": name}, tracer().origin))
+
+    def _known_as(self, name: str) -> list[str]:
+        return [name, *self.aliases.get(name, ())]
 
     def result(self) -> ImportResult:
         ports = {name: port for name, (port, _) in self._ports.items()}
@@ -98,8 +116,8 @@ class GraphEnds:
                 tensor.name = None
         return ImportResult(
             self.graph,
-            [[tensor.name or ""] for tensor in self.graph.inputs],
-            self._output_names,
+            [self._known_as(tensor.name or "") for tensor in self.graph.inputs],
+            [self._known_as(name) for name in self._output_names],
             is_mlir=False,
             is_current=True,
             bound_inputs=frozenset(self._bound),

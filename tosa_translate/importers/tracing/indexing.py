@@ -85,6 +85,18 @@ def take_along_axis(x: Value, indices: Value, axis: int) -> Value:
     return _from_rows(gather(rows.unsqueeze(2), positions), indices.shape, axis)
 
 
+def reverse_sequences(x: Value, lengths: Value, batch_axis: int, time_axis: int) -> Value:
+    """Of each, so many steps from its start."""
+    batch_axis, time_axis = x.axis(batch_axis), x.axis(time_axis)
+    order = [batch_axis, time_axis]
+    order += [axis for axis in range(x.ndim) if axis not in order]
+    x, times = x.transpose(*order), arange(x.shape[time_axis])
+    lengths = lengths.astype(np.int32).unsqueeze(1)
+    positions = positions_in(where(times < lengths, lengths - 1 - times, times), times.size)
+    rows = gather(x.reshape(*x.shape[:2], -1), positions)
+    return rows.reshape(*x.shape).transpose(*map(order.index, range(x.ndim)))
+
+
 def _flat_positions(indices: Value, sizes: Shape) -> Value:
     """The last axis of `indices` has a coordinate for each of `sizes`."""
     need(indices.shape[-1] == len(sizes) > 0, "its indices must have a coordinate for each axis")

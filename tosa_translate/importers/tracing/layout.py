@@ -18,6 +18,9 @@ from .value import Operand, Value, alike, move
 _FOLDED_INTO: dict[str, Callable[[Array, int], Array]] = {
     "edge": lambda positions, size: positions.clip(0, size - 1),
     "reflect": lambda positions, size: size - 1 - abs(positions % max(2 * size - 2, 1) - size + 1),
+    "symmetric": lambda positions, size: np.minimum(
+        positions % (2 * size), ~positions % (2 * size)
+    ),
     "wrap": lambda positions, size: positions % size,
 }
 
@@ -31,6 +34,13 @@ def concat(parts: Sequence[Value], axis: int) -> Value:
     return move(
         shape, lambda *x: np.concatenate(x, axis), lambda *x: tracer().concat(x, axis), *parts
     )
+
+
+def squeeze(x: Value, axes: Sequence[int]) -> Value:
+    """Without axes, all of size 1 go."""
+    gone = {x.axis(axis) for axis in axes} or {i for i, size in enumerate(x.shape) if size == 1}
+    need(all(x.shape[axis] == 1 for axis in gone), "only an axis of size 1 can be squeezed")
+    return x.reshape(*(size for axis, size in enumerate(x.shape) if axis not in gone))
 
 
 def stack(parts: Sequence[Value], axis: int) -> Value:
@@ -135,7 +145,7 @@ def pad(x: Value, amounts: dict[int, tuple[int, int]], value: Operand = 0) -> Va
 
 
 def pad_with_elements(x: Value, amounts: dict[int, tuple[int, int]], mode: str) -> Value:
-    """`mode` is numpy's: edge, reflect or wrap. Cropping comes first."""
+    """`mode` is numpy's: edge, reflect, symmetric or wrap. Cropping comes first."""
     x = pad(x, {axis: (min(before, 0), min(after, 0)) for axis, (before, after) in amounts.items()})
     for axis, pair in amounts.items():
         size, (before, after) = x.shape[axis], (max(amount, 0) for amount in pair)

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...ir.dtypes import F32, F64, I32
+from ...ir.dtypes import F32, F64
 from ...ir.graph import Shape
 from ...ir.packing import Array
+from ...lowerings.fixed_point import sum_dtype
 from ...ops.context import need, spell
 from ...support.diagnostics import Refusal
 from .indexing import take
@@ -20,9 +21,9 @@ from .value import Value, alike, broadcast_shape, derive
 
 
 def matmul(x: Value, y: Value, zero_points: tuple[int, int] | None = None) -> Value:
-    """As numpy's. With zero points, the operands have 8 bits and the result is int32.
+    """As numpy's. With zero points, the operands have 8 or 16 bits and the result is int32.
 
-    The zero points are those of the held types.
+    The zero points are those of the held types. For 16 bits, the result is held in i48.
     """
     need(x.ndim and y.ndim, "its operands must have rank 1 or more")
     if y.ndim == 1:
@@ -37,7 +38,9 @@ def matmul(x: Value, y: Value, zero_points: tuple[int, int] | None = None) -> Va
     if math.prod(y.shape[:-2]) == 1:
         x, y = x.reshape(1, -1, x.shape[-1]), y.reshape(1, *y.shape[-2:])
     if zero_points:
-        product = tracer().create("matmul", x.tensor, y.tensor, *zero_points, dtype=I32)
+        product = tracer().create(
+            "matmul", x.tensor, y.tensor, *zero_points, dtype=sum_dtype(x.held)
+        )
         return Value(product, np.dtype(np.int32), None).reshape(*shape)
     x, y = alike(x, y)
     return _product(x, y, shape).reshape(*shape)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from .control import Values, scan
+from .elementwise import clip
 from .indexing import take
 from .layout import flip, split, split_evenly
 from .matmul import matmul
@@ -44,21 +45,35 @@ def lstm_cell(
     activations: Sequence[Activation],
     peepholes: Sequence[Value] | None = None,
     *,
-    couples_gates: bool = False,
+    norms: Sequence[Activation] | None = None,
+    without_gate: str | None = None,
+    limit: float = 0,
 ) -> Cell:
-    """The gates are input, output, forget and cell. The first three may look at the memory."""
+    """The gates are input, output, forget and cell. The first three may look at the memory.
+
+    Each gate may have a norm. The "input" or the "forget" gate may be 1 less the other. With a
+    limit, the memory is clipped to it.
+    """
     gate, candidate, output = activations
 
     def cell(x: Value, state: Values) -> Values:
         hidden, memory = state
         totals = split_evenly(x + matmul(hidden, weights), 1, 4)
 
+        def total(index: int, memory: Value) -> Value:
+            own = totals[index]
+            if peepholes and index < len(peepholes):
+                own = own + peepholes[index] * memory
+            return norms[index](own) if norms else own
+
         def opening(index: int, memory: Value) -> Value:
-            return gate(totals[index] + peepholes[index] * memory if peepholes else totals[index])
+            return gate(total(index, memory))
 
         admitted = opening(0, memory)
-        kept = 1 - admitted if couples_gates else opening(2, memory)
-        memory = kept * memory + admitted * candidate(totals[3])
+        kept = 1 - admitted if without_gate == "forget" else opening(2, memory)
+        admitted = 1 - kept if without_gate == "input" else admitted
+        memory = kept * memory + admitted * candidate(total(3, memory))
+        memory = clip(memory, -limit, limit) if limit > 0 else memory
         return [opening(1, memory) * output(memory), memory]
 
     return cell

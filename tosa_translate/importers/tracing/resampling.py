@@ -54,6 +54,18 @@ class Taps(NamedTuple):
         return None
 
 
+def filter_taps(
+    points: Array, size: int, kernel: Kernel, reach: int, zoom: float = 1, exclude_outside: int = 0
+) -> Taps:
+    """The kernel is 0 from `reach` on. A `zoom` below 1 widens it."""
+    reach = math.ceil(reach / zoom)
+    positions = np.floor(points).astype(np.int64)[:, None] + np.arange(1 - reach, 1 + reach)
+    weights = np.array(kernel(Value.of(abs(positions - points[:, None]) * zoom)).array)
+    if exclude_outside and reach > 1:
+        weights[(positions < 0) | (positions >= size)] = 0
+    return Taps(positions.clip(0, size - 1), np.nan_to_num(weights / weights.sum(1, keepdims=True)))
+
+
 def resample(x: Value, taps: Mapping[int, Taps]) -> Value:
     """By TOSA's `resize` where that takes the same pixels, and else axis by axis."""
     left = dict(taps)

@@ -12,12 +12,15 @@ import numpy as np
 
 from ...ir.dtypes import F32, F64, I32, DType
 from ...ir.packing import Array
+from ...lowerings.fixed_point import sum_dtype
 from ...ops.context import need, spell
 from ...ops.window import reach
 from .layout import concat, counted, dilate, flip, pad, split_evenly, strided
 from .reduction import neutral
 from .tracer import tracer
 from .value import Operand, Value, alike
+
+ZeroPoints = tuple[int, int] | None
 
 
 class Slide(NamedTuple):
@@ -79,7 +82,7 @@ def _attributes(slides: Sequence[Slide]) -> dict[str, Any]:
 
 
 def _sum_type(x: Value) -> DType:
-    return I32 if x.is_integer else F64 if x.held is F64 else F32
+    return sum_dtype(x.held) if x.is_integer else F64 if x.held is F64 else F32
 
 
 def _check_filters(x: Value, weights: Value, groups: int) -> None:
@@ -89,22 +92,33 @@ def _check_filters(x: Value, weights: Value, groups: int) -> None:
     need(3 <= x.ndim <= 5, f"TOSA convolves along 1 to 3 axes, not over {spell(x.shape)}")
 
 
+def _bias_for(x: Value, weights: Value, bias: Value | None, zero_points: ZeroPoints) -> Value:
+    """It has the result's type."""
+    dtype = np.dtype(np.int32) if zero_points else alike(x, weights)[0].dtype
+    filters = weights.shape[0]
+    return Value.of(np.zeros(filters), dtype) if bias is None else bias.reshape(filters)
+
+
+def _operands(x: Value, weights: Value, bias: Value, zero_points: ZeroPoints) -> list[Any]:
+    if zero_points:
+        return [x.tensor, weights.tensor, bias.tensor_in(_sum_type(x)), *zero_points]
+    return [each.tensor for each in alike(x, weights, bias)]
+
+
 def convolve(
     x: Value,
     weights: Value,
     bias: Value | None,
     slides: Sequence[Slide],
     groups: int = 1,
-    zero_points: tuple[int, int] | None = None,
+    zero_points: ZeroPoints = None,
 ) -> Value:
     """The weights are [filters, the window, channels of a group]. `matmul` explains zero points."""
     _check_filters(x, weights, groups)
     if len(slides) == 1:
         planar = x.unsqueeze(1), weights.unsqueeze(1), bias, [Slide(), *slides]
         return convolve(*planar, groups, zero_points).squeeze(1)
-    dtype = np.dtype(np.int32) if zero_points else alike(x, weights)[0].dtype
-    filters = weights.shape[0]
-    bias = Value.of(np.zeros(filters), dtype) if bias is None else bias.reshape(filters)
+    bias = _bias_for(x, weights, bias, zero_points)
     is_depthwise = len(slides) == 2 and groups > 1 and weights.shape[-1] == 1
     if groups > 1 and not is_depthwise:
         inputs = split_evenly(x, -1, groups)
@@ -117,23 +131,29 @@ def convolve(
     x, slides = _fitted(x, slides, x.like(zero_points[0] + x.offset if zero_points else 0))
     result = tracer().create(
         "depthwise_conv2d" if is_depthwise else f"conv{len(slides)}d",
-        *(x.tensor, weights.tensor, bias.tensor, *(zero_points or ())),
+        *_operands(x, weights, bias, zero_points),
         dilation=tuple(slide.dilation for slide in slides),
         acc_type=_sum_type(x),
         **_attributes(slides),
     )
-    return Value(result, dtype, None)
+    return Value(result, bias.dtype, None)
 
 
 def convolve_transposed(
-    x: Value, weights: Value, bias: Value | None, slides: Sequence[Slide], groups: int = 1
+    x: Value,
+    weights: Value,
+    bias: Value | None,
+    slides: Sequence[Slide],
+    groups: int = 1,
+    zero_points: ZeroPoints = None,
 ) -> Value:
     """The weights are as for `convolve`. The slides' pads come off the result."""
     _check_filters(x, weights, groups)
     if len(slides) == 1:
         planar = x.unsqueeze(1), weights.unsqueeze(1), bias, [Slide(), *slides]
-        return convolve_transposed(*planar, groups).squeeze(1)
+        return convolve_transposed(*planar, groups, zero_points).squeeze(1)
     if groups > 1 or len(slides) > 2 or any(slide.dilation > 1 for slide in slides):
+        need(not zero_points, "of integers, it must have two axes, no groups and no dilation")
         for axis, slide in enumerate(slides, 1):
             x, weights = dilate(x, axis, slide.stride), flip(weights, axis)
         plain = [
@@ -141,7 +161,7 @@ def convolve_transposed(
             for s in slides
         ]
         return convolve(x, weights, bias, plain, groups)
-    bias = x.like(np.zeros(weights.shape[0])) if bias is None else bias
+    bias = _bias_for(x, weights, bias, zero_points)
     out_pad, cropped = [], {}
     for axis, slide in enumerate(slides, 1):  # TOSA crops less than a kernel
         inner = [-min(amount, slide.kernel - 1) for amount in (slide.before, slide.after)]
@@ -149,12 +169,12 @@ def convolve_transposed(
         cropped[axis] = -slide.before - inner[0], -slide.after - inner[1]
     result = tracer().create(
         "transpose_conv2d",
-        *(each.tensor for each in alike(x, weights, bias)),
+        *_operands(x, weights, bias, zero_points),
         out_pad=tuple(out_pad),
         stride=tuple(slide.stride for slide in slides),
         acc_type=_sum_type(x),
     )
-    return pad(x.holding(result), cropped)
+    return pad(Value(result, bias.dtype, None), cropped)
 
 
 def window_elements(x: Value, slides: dict[int, Slide], fill: Operand) -> Iterator[Value]:
@@ -182,7 +202,7 @@ def max_pool(x: Value, slides: Sequence[Slide]) -> Value:
 
 
 def average_pool(x: Value, slides: Sequence[Slide]) -> Value:
-    """The pad does not count."""
+    """The pad does not count. Integers are rounded, with a tie away from 0."""
 
     def along(x: Value, axis: int, slide: Slide) -> Value:
         positions = slide.positions(x.shape[axis])
@@ -190,7 +210,9 @@ def average_pool(x: Value, slides: Sequence[Slide]) -> Value:
         total = functools.reduce(Value.__add__, window_elements(x, {axis: slide}, 0))
         return total / x.like(np.maximum(counts, 1)).along(axis, x.ndim)
 
-    return _pool("avg_pool2d", along, x, slides, {"acc_type": _sum_type(x)})
+    return _pool(
+        "avg_pool2d", along, x, slides, {"acc_type": I32 if x.is_integer else _sum_type(x)}
+    )
 
 
 def _pool(
@@ -214,8 +236,9 @@ def _pool(
         image = (1, *x.shape[start + 1 :][: len(pair)])[-2:]
         planar, fitted = _fitted(x.reshape(math.prod(outer), *image, -1), [Slide(), *pair][-2:], 0)
         kernel = tuple(slide.kernel for slide in fitted)
+        zero_points = [-x.offset] * 2 if kind == "avg_pool2d" else []
         pooled = tracer().create(
-            kind, planar.tensor, kernel=kernel, **_attributes(fitted), **attributes
+            kind, planar.tensor, *zero_points, kernel=kernel, **_attributes(fitted), **attributes
         )
         x = x.holding(pooled).reshape(*outer, *pooled.sizes[3 - len(pair) : 3], *inner)
     return x

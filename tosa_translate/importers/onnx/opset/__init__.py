@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import inspect
-from types import ModuleType
-
-from ..signatures import Function, in_own_type
+from ...nodes import Function, functions_of
+from ..signatures import in_own_type
 from . import (
     control,
     conversion,
@@ -38,19 +36,9 @@ _COMPUTING = (
 )
 
 
-def _functions(*modules: ModuleType) -> dict[str, Function]:
-    """Those whose names start with a capital, and those of a module's `MORE`."""
-    found: dict[str, Function] = {}
-    for module in modules:
-        functions = inspect.getmembers(module, inspect.isfunction)
-        found |= {name: function for name, function in functions if name[0].isupper()}
-        found |= getattr(module, "MORE", {})
-    return found
-
-
 OPERATORS: dict[tuple[str, str], Function] = {
-    **{("", name): in_own_type(each) for name, each in _functions(*_KEEPING_TYPES).items()},
-    **{("", name): each for name, each in _functions(*_COMPUTING).items()},
-    **{("com.microsoft", name): each for name, each in _functions(fused, qoperators).items()},
+    **{("", name): in_own_type(each) for name, each in functions_of(*_KEEPING_TYPES).items()},
+    **{("", name): each for name, each in functions_of(*_COMPUTING).items()},
+    **{("com.microsoft", name): each for name, each in functions_of(fused, qoperators).items()},
 }
 """By domain and name."""

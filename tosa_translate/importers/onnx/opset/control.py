@@ -9,12 +9,13 @@ import numpy as np
 from ....ir.dtypes import I32
 from ....ir.packing import Array
 from ....ops.context import need
+from ...nodes import Ints
 from ...tracing import layout
 from ...tracing.control import DataDependent, Values, branch, is_worth_unrolling, repeat_while, scan
 from ...tracing.indexing import take
 from ...tracing.tracer import tracer
 from ...tracing.value import Value, where
-from ..signatures import Ints, Subgraph
+from ..signatures import Subgraph
 
 
 def If(cond: Value, *, then_branch: Subgraph, else_branch: Subgraph) -> tuple[Any, ...]:

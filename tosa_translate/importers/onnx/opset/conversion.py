@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ....ops.context import need
+from ...nodes import Ints
 from ...tracing.conversion import (
     dequantize,
     dynamic_parameters,
@@ -22,7 +23,6 @@ from ...tracing.matmul import matmul
 from ...tracing.value import Value
 from ...tracing.window import convolve
 from ..initializers import element_type
-from ..signatures import Ints
 from . import window
 
 

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from ....ops.context import need
+from ...nodes import Function
 from ...tracing import elementwise as arithmetic
 from ...tracing import real_functions as real
 from ...tracing.value import Operand, Value, where
-from ..signatures import Function, in_own_type
+from ..signatures import in_own_type
 
 
 def _of_tosa(kind: str) -> Function:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ....ops.context import need
+from ...nodes import Ints
 from ...tracing import real_functions as real
 from ...tracing.attention import attend, attention_scores, join_heads, split_heads
 from ...tracing.elementwise import clip
@@ -16,7 +17,6 @@ from ...tracing.layout import arange, concat, split, stack
 from ...tracing.matmul import matmul as product_of
 from ...tracing.reduction import reduce, softmax
 from ...tracing.value import Value, where
-from ..signatures import Ints
 from . import matmul, reduction, transformers, window
 from .recurrent_layers import activation_named
 

@@ -11,10 +11,10 @@ import numpy as np
 from ....ir.packing import Array
 from ....ops.context import need
 from ....support.diagnostics import brief
+from ...nodes import Ints
 from ...tracing import indexing, layout
 from ...tracing.elementwise import divide, remainder
 from ...tracing.value import Operand, Value, broadcast_shape, where
-from ..signatures import Ints
 
 _REDUCTIONS = {"none": None, "add": "sum", "mul": "product", "max": "max", "min": "min"}
 
@@ -44,9 +44,7 @@ def Flatten(input: Value, *, axis: int = 1) -> Value:
 
 
 def Squeeze(data: Value, axes: Ints = ()) -> Value:
-    gone = {data.axis(axis) for axis in axes} or {i for i, n in enumerate(data.shape) if n == 1}
-    need(all(data.shape[axis] == 1 for axis in gone), "only an axis of size 1 can be squeezed")
-    return data.reshape(*(size for axis, size in enumerate(data.shape) if axis not in gone))
+    return layout.squeeze(data, axes)
 
 
 def Unsqueeze(data: Value, axes: Ints) -> Value:
@@ -200,14 +198,7 @@ def Compress(input: Value, condition: Array, *, axis: int | None = None) -> Valu
 def ReverseSequence(
     input: Value, sequence_lens: Value, *, batch_axis: int = 1, time_axis: int = 0
 ) -> Value:
-    x = input.moveaxis(batch_axis, 0)
-    times = layout.arange(input.shape[time_axis])
-    lengths = sequence_lens.astype(np.int32).unsqueeze(1)
-    positions = indexing.positions_in(
-        where(times < lengths, lengths - 1 - times, times), times.size
-    )
-    rows = indexing.gather(x.reshape(*x.shape[:2], -1), positions)
-    return rows.reshape(*x.shape).moveaxis(0, batch_axis)
+    return indexing.reverse_sequences(input, sequence_lens, batch_axis, time_axis)
 
 
 def OneHot(indices: Value, depth: int, values: Value, *, axis: int = -1) -> Value:

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from ....ops.context import need
+from ...nodes import Ints
 from ...tracing.indexing import take
 from ...tracing.layout import concat, counted, stack
 from ...tracing.reduction import reduce
 from ...tracing.value import Value
 from ...tracing.window import Slide, window_elements
-from ..signatures import Ints
 
 
 def TfIdfVectorizer(

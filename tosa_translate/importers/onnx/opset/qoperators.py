@@ -9,12 +9,12 @@ import numpy as np
 
 from ....ir.packing import Array
 from ....ops.context import need
+from ...nodes import Function
 from ...tracing import real_functions as real
 from ...tracing.conversion import dequantize, quantize, requantize
 from ...tracing.layout import concat
 from ...tracing.matmul import matmul as product_of
 from ...tracing.value import Value, where
-from ..signatures import Function
 from . import conversion, reduction, window
 from .fused import plus
 

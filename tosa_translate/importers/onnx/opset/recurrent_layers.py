@@ -152,7 +152,8 @@ def LSTM(
     def make_cell(index: int, activations: list[Activation], biases: Value) -> tuple[Cell, Value]:
         peepholes = None if P is None else split_evenly(P.at(0, index), 0, 3)
         weights = R.at(0, index).mT
-        cell = lstm_cell(weights, activations, peepholes, couples_gates=bool(input_forget))
+        without_gate = "forget" if input_forget else None
+        cell = lstm_cell(weights, activations, peepholes, without_gate=without_gate)
         return cell, _both(biases)
 
     inputs = X, W, R, B, sequence_lens

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ....ops.context import need
+from ...nodes import Function, Ints
 from ...tracing.elementwise import divide, power, sqrt
 from ...tracing.layout import arange
 from ...tracing.reduction import (
@@ -22,7 +23,7 @@ from ...tracing.reduction import (
 from ...tracing.sorting import top_k
 from ...tracing.value import Value, where
 from ...tracing.window import Slide, window_elements
-from ..signatures import Function, Ints, in_own_type
+from ..signatures import in_own_type
 
 
 def _reduction(

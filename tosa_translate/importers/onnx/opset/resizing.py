@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from functools import partial
 
@@ -12,9 +11,10 @@ from ....ir.packing import Array
 from ....ops.context import need
 from ....support.diagnostics import brief
 from ....support.limits import MAX_FOLDED_ELEMENTS
-from ...tracing.resampling import Kernel, Taps, cubic_kernel, linear_kernel, resample
+from ...nodes import Ints
+from ...tracing.resampling import Kernel, Taps, cubic_kernel, filter_taps, linear_kernel, resample
 from ...tracing.value import Value, where
-from ..signatures import Ints, in_own_type
+from ..signatures import in_own_type
 
 _ROUNDINGS: dict[str, Callable[[Array], Array]] = {
     "round_prefer_floor": lambda x: np.ceil(x - 0.5),
@@ -45,18 +45,6 @@ def _points(mode: str, size: int, count: int, scale: np.float32, region: Array) 
     }
     need(mode in points, f"there is no coordinate_transformation_mode '{brief(mode)}'")
     return np.asarray(points[mode], np.float32)
-
-
-def _filter_taps(
-    points: Array, size: int, kernel: Kernel, reach: int, zoom: float, exclude_outside: int
-) -> Taps:
-    """The kernel is 0 from `reach` on. A `zoom` below 1 widens it."""
-    reach = math.ceil(reach / zoom)
-    positions = np.floor(points).astype(np.int64)[:, None] + np.arange(1 - reach, 1 + reach)
-    weights = np.array(kernel(Value.of(abs(positions - points[:, None]) * zoom)).array)
-    if exclude_outside and reach > 1:
-        weights[(positions < 0) | (positions >= size)] = 0
-    return Taps(positions.clip(0, size - 1), np.nan_to_num(weights / weights.sum(1, keepdims=True)))
 
 
 def _sizes_and_scales(
@@ -126,7 +114,7 @@ def Resize(
         else:
             kernel, reach = _kernel(mode, cubic_coeff_a)
             zoom = min(float(scale), 1) if antialias else 1
-            taps[axis] = _filter_taps(points, size, kernel, reach, zoom, exclude_outside)
+            taps[axis] = filter_taps(points, size, kernel, reach, zoom, exclude_outside)
     x = X if mode == "nearest" or X.dtype == np.float64 else X.astype(np.float32)
     return where(is_outside, extrapolation_value, resample(x, taps)).astype(X.dtype)
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from ....ops.context import need
 from ....support.diagnostics import brief
+from ...nodes import Ints
 from ...tracing.control import DataDependent
 from ...tracing.elementwise import clip, divide
 from ...tracing.indexing import take
@@ -18,7 +19,6 @@ from ...tracing.matmul import matmul
 from ...tracing.reduction import mean, reduce
 from ...tracing.resampling import sample
 from ...tracing.value import Value, where
-from ..signatures import Ints
 from .window import channels_first, channels_last, slides_of
 
 

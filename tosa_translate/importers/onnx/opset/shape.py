@@ -9,10 +9,10 @@ import numpy as np
 from ....ir.packing import Array
 from ....ops.context import need
 from ....support.limits import MAX_FOLDED_ELEMENTS
+from ...nodes import Ints
 from ...tracing.layout import arange
 from ...tracing.value import Value
 from ..initializers import element_type
-from ..signatures import Ints
 
 
 def Constant(

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from ....ops.context import need
 from ....support.diagnostics import brief
+from ...nodes import Ints
 from ...tracing import window
 from ...tracing.elementwise import power
 from ...tracing.indexing import positions_in, scatter
@@ -17,7 +18,7 @@ from ...tracing.layout import arange, counted, dilate, pad
 from ...tracing.reduction import mean, neutral, reduce
 from ...tracing.value import Value, where
 from ...tracing.window import Slide
-from ..signatures import Ints, in_own_type
+from ..signatures import in_own_type
 
 
 def channels_last(x: Value) -> Value:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,15 +11,13 @@ from ....analysis.constant_values import constant_integer
 from ....analysis.elementwise_functions import is_uniform
 from ....analysis.value_ranges import value_range
 from ....build.rewriter import Rewriter
-from ....ir.dtypes import I8, I16, I32
+from ....ir.dtypes import I8, I32
 from ....ir.graph import Operator, Tensor, data_operands, has_floats
-from ....ir.packing import Array
 from ....lowerings.fixed_point import rescale_by
+from ....lowerings.tables import LEAST_WIDE_ENTRY, look_up_wide, without_fraction
 from .scaling import ALL_I8, values_or_none
 
 _MOST_OPERATORS = 64
-_MOST_FOR_SMALL_TABLES = 1024
-"""Elements. For fewer, loading an i16 table takes longer than looking up twice as often."""
 
 
 class _Function(NamedTuple):
@@ -102,7 +100,7 @@ def _follows_a_table(op: Operator, rewriter: Rewriter, depth: int) -> bool:
 
 
 def tabulate_wide(op: Operator, rewriter: Rewriter) -> None:
-    """f(x) = (table(x, high bits of f) << 16) + table(x, low bits of f), from 256 values to i32
+    """f(x) = look_up_wide(x, f at each value), from 256 values to i32
 
     TFLite's softmax gets its exponential from four i16 tables with i32 results, each of which is
     six operators on the U55.
@@ -126,36 +124,9 @@ def tabulate_wide(op: Operator, rewriter: Rewriter) -> None:
     arguments = np.minimum(np.arange(low, low + len(ALL_I8), dtype=np.int32), high)
     if (values := values_or_none(op.outputs[0], {x: arguments}, rewriter)) is None:
         return
-    look_up = _by_bytes if x.type.size <= _MOST_FOR_SMALL_TABLES else _by_i16_table
-    halves = look_up(x, low, [values >> 16, (values & 0xFFFF) - (1 << 15)], rewriter)
-    upper, lower = (rewriter.cast(half, I32) for half in halves)
-    upper = rewriter.shift_left(upper, 16)
-    rewriter.replace(op, rewriter.add(rewriter.add(upper, 1 << 15), lower))
-
-
-def _by_bytes(x: Tensor, low: int, tables: list[Array], rewriter: Rewriter) -> Iterator[Tensor]:
-    """table[x - low] in i16, for each table, from an i8 table for each byte."""
-    index = rescale_by(rewriter, x, I8, 1, output_zp=-128 - low)
-    for values in tables:
-        upper, lower = (rewriter.table(index, byte) for byte in (values >> 8, values % 256 - 128))
-        # The factors 256 and 1, times 2^11: the U55 fuses unequal ones only beside 2^19.
-        upper = rescale_by(rewriter, upper, I32, 2**19)
-        lower = rescale_by(rewriter, lower, I32, 2**11, input_zp=-128)
-        yield rescale_by(rewriter, rewriter.add(upper, lower), I16, 2**-11)
-
-
-def _by_i16_table(x: Tensor, low: int, tables: list[Array], rewriter: Rewriter) -> Iterator[Tensor]:
-    """The same from i16 tables. Each entry stands twice, so that no slope in use overflows."""
-    centered = rewriter.sub(x, low + 128)
-    index = rescale_by(rewriter, centered, I16, 2**8)
-    for values in tables:
-        entries = np.append(np.repeat(values, 2), values[-1])
-        yield _narrowed(rewriter.table(index, entries), rewriter)
-
-
-def _narrowed(interpolated: Tensor, rewriter: Rewriter) -> Tensor:
-    """An i16 table's result without its 7 bits of fraction, which is what the NPU computes."""
-    return rescale_by(rewriter, interpolated, I16, 2**-7)
+    if values.min() >= LEAST_WIDE_ENTRY:
+        index = rescale_by(rewriter, x, I8, 1, output_zp=-128 - low)
+        rewriter.replace(op, look_up_wide(rewriter, index, values))
 
 
 def narrow_table_result(op: Operator, rewriter: Rewriter) -> None:
@@ -163,4 +134,4 @@ def narrow_table_result(op: Operator, rewriter: Rewriter) -> None:
     table = rewriter.producer(op.inputs[0], "table")
     fits = table and op.inputs[0].dtype is I32 and op.inputs[0].type == op.outputs[0].type
     if fits and op.attributes["round"] and constant_integer(op.inputs[1], rewriter.uses) == 7:
-        rewriter.replace(op, rewriter.cast(_narrowed(op.inputs[0], rewriter), I32))
+        rewriter.replace(op, rewriter.cast(without_fraction(rewriter, op.inputs[0]), I32))

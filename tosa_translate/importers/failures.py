@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from ...support.diagnostics import Diagnostic, TranslationError, flag_with
-from ..tracing.control import DataDependent
-from ..tracing.value import Value
-from .model_file import names_read
-from .node_importer import NodeOrigins, NodeRefusal, Scope
+from ..support.diagnostics import Diagnostic, TranslationError, flag_with
+from .nodes import NodeOrigins, NodeRefusal, Scope
+from .tracing.control import DataDependent
+from .tracing.value import Value
 
+_CONTROL_FLOW = "If", "Loop", "IF", "WHILE"
 _MOST_BOUND = 16  # elements of an input that a hint offers to bind
 _MOST_CAUSES = 32  # that are remembered for one tensor
 
@@ -19,15 +19,21 @@ class Failures:
     """The nodes, the inputs and the scope are those of the outermost graph."""
 
     def __init__(
-        self, nodes: Sequence[Any], inputs: Sequence[str], scope: Scope, origins: NodeOrigins
+        self,
+        nodes: Sequence[Any],
+        inputs: Sequence[str],
+        scope: Scope,
+        origins: NodeOrigins,
+        names_read: Callable[[Any], Iterable[str]],
     ) -> None:
         self._nodes, self._inputs, self._scope, self._origins = nodes, inputs, scope, origins
+        self._names_read = names_read
         self.lost: dict[str, list[NodeRefusal]] = {}  # the tensors that are missing, and why
         self._failed: dict[NodeRefusal, Any] = {}  # with the outermost node
 
     def causes(self, node: Any) -> list[NodeRefusal]:
         """Why some of what it reads is missing."""
-        read = names_read(node) if self.lost else ()
+        read = self._names_read(node) if self.lost else ()
         return [cause for name in read for cause in self.lost.get(name, ())]
 
     def add(self, node: Any, own: NodeRefusal | None = None) -> None:
@@ -55,7 +61,7 @@ class Failures:
         outermost = origins.number(node)
         notes = (f"inside {origins.provenance(outermost)}",) if outermost != first.origin else ()
         remedies = [first.refusal.help, self._cut_around(node, outputs)]
-        if isinstance(first.refusal, DataDependent) or node.op_type in ("If", "Loop"):
+        if isinstance(first.refusal, DataDependent) or node.op_type in _CONTROL_FLOW:
             remedies.insert(1, self._binding(node))
         help = "; or ".join(filter(None, remedies))
         return Diagnostic(
@@ -80,12 +86,12 @@ class Failures:
         needed = {name}
         for node in reversed(self._nodes):
             if not needed.isdisjoint(node.output):
-                needed.update(filter(self._is_computed, names_read(node)))
+                needed.update(filter(self._is_computed, self._names_read(node)))
         return [each for each in self._inputs if each in needed]
 
     def _cut_around(self, node: Any, outputs: Sequence[str]) -> str:
         lost = [each for each in self._nodes if not self.lost.keys().isdisjoint(each.output)]
-        read = [name for each in lost for name in names_read(each)]
+        read = [name for each in lost for name in self._names_read(each)]
         last = [
             name
             for name in [*read, *outputs]

@@ -3,28 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ...formats.input_values import bound_array
-from ...ir.graph import DYNAMIC, Shape, shape_flag
-from ...ir.packing import Array
-from ...support.diagnostics import Refusal, brief
-from ..import_request import ImportRequest
-from .initializers import element_type
+from ..formats.input_values import bound_array
+from ..ir.graph import DYNAMIC, Shape, shape_flag
+from ..ir.packing import Array
+from ..support.diagnostics import Refusal, brief
+from .import_request import ImportRequest
+from .tracing.held_types import SourceType
 
 
 class Declared(NamedTuple):
     """A size is a number, or a name; the empty name is that of an unknown size."""
 
     name: str
-    code: int  # of its element type; 0 if it is no tensor
+    dtype: SourceType | None  # None if it is no tensor
     sizes: tuple[int | str, ...] | None
+    aliases: Sequence[str] = ()
 
-    @staticmethod
-    def of(value: Any) -> Declared:
-        tensor = value.type.tensor_type
-        sizes = tuple(map(_size_of, tensor.shape.dim))
-        return Declared(value.name, tensor.elem_type, sizes if tensor.HasField("shape") else None)
+    @property
+    def element_type(self) -> SourceType:
+        if self.dtype is None:
+            raise Refusal(f"its input '{brief(self.name)}' is no tensor, and TOSA has only those")
+        return self.dtype
 
     @property
     def shape(self) -> Shape | None:
@@ -41,15 +42,10 @@ class Declared(NamedTuple):
         return f"{brief(self.name)} [{', '.join(sizes)}]"
 
 
-def _size_of(dim: Any) -> int | str:
-    is_fixed = dim.HasField("dim_value") and dim.dim_value >= 0  # some write -1 for "any"
-    return int(dim.dim_value) if is_fixed else str(dim.dim_param)
-
-
-def declared_inputs(graph: Any, request: ImportRequest) -> tuple[list[Declared], dict[str, Array]]:
+def requested_inputs(
+    inputs: list[Declared], request: ImportRequest
+) -> tuple[list[Declared], dict[str, Array]]:
     """All of them, and the arrays of those that are bound. A size's name counts in all inputs."""
-    weights = {tensor.name for tensor in graph.initializer}  # old exporters list them as inputs
-    inputs = [Declared.of(value) for value in graph.input if value.name not in weights]
     size_names = {size for each in inputs for size in each.sizes or () if isinstance(size, str)}
     shapes: dict[str, Sequence[int]] = {}
     named: dict[str | int, int] = {}
@@ -62,13 +58,14 @@ def declared_inputs(graph: Any, request: ImportRequest) -> tuple[list[Declared],
     arrays = {}
     for key, given in request.input_values.items():
         bound = _find("--input-value", key, inputs)
-        arrays[bound.name] = bound_array(bound.name, given, element_type(bound.code), bound.shape)
+        arrays[bound.name] = bound_array(bound.name, given, bound.element_type, bound.shape)
     return _with_sizes(inputs, {name: array.shape for name, array in arrays.items()}, {}), arrays
 
 
 def _by_key(inputs: list[Declared]) -> dict[str, Declared]:
     stems = "", "TosaInput_", "arg", "in"
     found = {f"{stem}{index}": each for index, each in enumerate(inputs) for stem in stems}
+    found |= {alias: each for each in inputs for alias in each.aliases}
     return found | {each.name: each for each in inputs}
 
 

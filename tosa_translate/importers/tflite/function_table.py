@@ -1,0 +1,85 @@
+"""Which function imports an operator, and what else is known of it by its name."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ...support.diagnostics import Refusal
+from ..nodes import Function, functions_of
+from ..tracing.control import DataDependent
+from .builtins import (
+    activations,
+    control,
+    conversion,
+    elementwise,
+    indexing,
+    layout,
+    matmul,
+    recurrent_layers,
+    reduction,
+    resizing,
+    selection,
+    shape,
+    window,
+)
+from .encodings import Encoded, Encoding
+from .quantized import activations as quantized_activations
+from .quantized import arithmetic, sigmoids, softmax, weighted
+from .quantized import recurrent_layers as quantized_recurrent_layers
+from .quantized import reduction as quantized_reduction
+from .quantized import resizing as quantized_resizing
+from .subgraphs import Node
+
+_FOR_ANY_TYPE = functions_of(control, conversion, indexing, layout, selection, shape)
+PLAIN = _FOR_ANY_TYPE | functions_of(
+    activations, elementwise, matmul, recurrent_layers, reduction, resizing, window
+)
+QUANTIZED = _FOR_ANY_TYPE | functions_of(
+    *(arithmetic, sigmoids, softmax, weighted, quantized_activations),
+    *(quantized_recurrent_layers, quantized_reduction, quantized_resizing),
+)
+
+_CUSTOM = {"Convolution2DTransposeBias"}
+_RANDOM = {"MULTINOMIAL", "RANDOM_STANDARD_NORMAL", "RANDOM_UNIFORM"}
+_DATA_DEPENDENT = {"NON_MAX_SUPPRESSION_V4", "NON_MAX_SUPPRESSION_V5", "UNIQUE", "WHERE"}
+
+ELEMENTWISE = {
+    *activations.MORE,
+    *("CAST", "DEQUANTIZE", "QUANTIZE", "GELU", "LEAKY_RELU", "SQRT"),
+    *("ADD", "DIV", "MAXIMUM", "MINIMUM", "MUL", "POW", "SQUARED_DIFFERENCE", "SUB"),
+}
+
+STATE_INPUTS = {
+    **dict.fromkeys(["LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM"], (18, 19)),
+    **dict.fromkeys(["RNN", "UNIDIRECTIONAL_SEQUENCE_RNN", "SVDF"], (4,)),
+}
+"""Their functions give the next values of these inputs, after the outputs."""
+
+
+def lack(node: Node) -> Refusal | None:
+    """Why no operator of its type can be imported."""
+    name, is_custom = node.op_type, node.operator.is_custom
+    if name in PLAIN and is_custom == (name in _CUSTOM):
+        return None
+    if name == "edgetpu-custom-op":
+        return Refusal("it is compiled for the Edge TPU", "use the file that was compiled")
+    if is_custom:
+        return Refusal("it is a custom operator, which TOSA cannot hold")
+    if name in _RANDOM:
+        return Refusal("it draws random numbers, which TOSA cannot")
+    if name in _DATA_DEPENDENT:
+        return DataDependent("the size of its result depends on data, and TOSA's sizes are fixed")
+    return Refusal("this operator is not supported")
+
+
+def function_for(name: str, inputs: Sequence[Any], result: Encoding | None) -> Function:
+    """An operator is quantized if its result is, or if it compares what is."""
+    encodings = [result] if result else []
+    if result and result.dtype.kind == "b":
+        encodings = [x.encoding for x in inputs if isinstance(x, Encoded)]
+    if not any(each.is_quantized for each in encodings):
+        return PLAIN[name]
+    if name not in QUANTIZED:
+        raise Refusal("it is supported only for tensors that are not quantized")
+    return QUANTIZED[name]
