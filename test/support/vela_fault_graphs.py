@@ -362,6 +362,12 @@ def long_multiplier(b):
 
 
 @smallest
+def resize_rounded(b):
+    sums = b.resize(_image(b, 4, 4, 2), (4, 2, 4, 2), (-1, -1), (1, 1), mode="BILINEAR")
+    return b.rescale(sums, "i8", 1 << 30, 34, rounding_mode="DOUBLE_ROUND")
+
+
+@smallest
 def wrap_activated(b):
     narrowed = b.cast(b.input("i16", (8,)), "i8")
     return b.clamp(narrowed, 0, 7)

@@ -80,17 +80,23 @@ def lstm_cell(
 
 
 def recur(
-    cell: Cell, x: Value, state: Values, lengths: Value | None = None, *, reverse: bool = False
+    cell: Cell,
+    x: Value,
+    state: Values,
+    lengths: Value | None = None,
+    *,
+    reverse: bool = False,
+    axis: int = 0,
 ) -> tuple[Value, Values]:
-    """Over [steps, batch, features]: all outputs, and the last state.
+    """Over the steps along that axis: all outputs, with the steps first, and the last state.
 
     Past a sequence's length the state stays as it is, and the output is 0.
     """
-    count = x.shape[0]
+    count = x.shape[axis]
 
     def step(trip: Value, state: Values) -> tuple[Values, Values]:
         time = count - 1 - trip if reverse else trip
-        new = cell(take(x, time, 0), state)
+        new = cell(take(x, time, axis), state)
         if lengths is None:
             return new, new[:1]
         is_running = (lengths > time.astype(lengths.dtype)).unsqueeze(1)

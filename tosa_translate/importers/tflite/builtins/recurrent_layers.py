@@ -40,7 +40,7 @@ class LstmInputs(NamedTuple):
     def of(given: Sequence[Encoded | None]) -> LstmInputs:
         need(20 <= len(given) <= 24, "it must have 20 or 24 inputs")
         inputs = [*given, *[None] * 4]
-        x, hidden, memory = (_required(inputs[position]) for position in (0, 18, 19))
+        x, hidden, memory = (required(inputs[position]) for position in (0, 18, 19))
         own, recurrent, biases, norms = ([inputs[i + g] for g in _GATES] for i in (1, 5, 12, 20))
         peepholes = [inputs[9], inputs[11], inputs[10]]
         return LstmInputs(
@@ -48,7 +48,7 @@ class LstmInputs(NamedTuple):
         )
 
 
-def _required(x: Encoded | None) -> Encoded:
+def required(x: Encoded | None) -> Encoded:
     need(x, "it lacks an input that every LSTM has")
     assert x
     return x
@@ -56,12 +56,12 @@ def _required(x: Encoded | None) -> Encoded:
 
 def over_time(cell: Cell, x: Value, state: Values, time_major: int) -> Values:
     """An input of rank 2 is one step. The state keeps the shapes that it has."""
-    steps = x.unsqueeze(0) if x.ndim == 2 else x if time_major else x.moveaxis(1, 0)
-    outputs, last = recur(cell, steps, [each.reshape(steps.shape[1], -1) for each in state])
-    outputs = (
-        outputs.squeeze(0) if x.ndim == 2 else outputs if time_major else outputs.moveaxis(0, 1)
-    )
-    return [outputs, *(new.reshape(*old.shape) for new, old in zip(last, state, strict=True))]
+    steps, axis = (x.unsqueeze(0), 0) if x.ndim == 2 else (x, 0 if time_major else 1)
+    rows = [each.reshape(steps.shape[1 - axis], -1) for each in state]
+    outputs, last = recur(cell, steps, rows, axis=axis)
+    outputs = outputs.reshape(steps.shape[axis], steps.shape[1 - axis], -1)
+    last = [new.reshape(*old.shape) for new, old in zip(last, state, strict=True)]
+    return [outputs.moveaxis(0, axis).reshape(*x.shape[:-1], -1), *last]
 
 
 def _activation(code: int, result: Encoding) -> Activation:
@@ -74,7 +74,7 @@ def _rounding(weights: Encoded, asymmetric: int, exact: bool) -> Callable[[Value
 
 def _by_gate(gates: Sequence[Encoded | None]) -> Values:
     """Without an input gate, the forget gate's weights stand in. They are not used."""
-    return [_required(gate or gates[2]).real() for gate in gates]
+    return [required(gate or gates[2]).real() for gate in gates]
 
 
 def UNIDIRECTIONAL_SEQUENCE_LSTM(
@@ -92,7 +92,7 @@ def UNIDIRECTIONAL_SEQUENCE_LSTM(
     need(not kernel_type, "the basic kernel is not supported")
     need(not diagonal_recurrent_tensors, "diagonal recurrent weights are not supported")
     lstm, squash = LstmInputs.of(inputs), _activation(activation, result)
-    rounding = _rounding(_required(lstm.input_weights[2]), asymmetric, exact)
+    rounding = _rounding(required(lstm.input_weights[2]), asymmetric, exact)
     own, recurrent = (layout.concat(_by_gate(each), 0).mT for each in lstm[1:3])
     biases, x = _by_gate(lstm.biases), matmul(rounding(lstm.x.value), own)
     gates = lstm_cell(
@@ -151,10 +151,9 @@ def shifted_in(state: Value, newest: Value) -> Value:
     return layout.concat([history.slice(2, 1, history.shape[2] - 1), newest.unsqueeze(2)], 2)
 
 
-def summed_by_unit(terms: Value, rank: int) -> Value:
-    """Of [batch, filters, time], where each unit has `rank` filters."""
-    batch, filters, _ = terms.shape
-    return reduce("sum", terms.reshape(batch, filters // rank, -1), [2]).squeeze(2)
+def summed_by_unit(terms: Value, units: int) -> Value:
+    """Over the time, and over the filters of each unit, which lie side by side."""
+    return reduce("sum", terms.reshape(terms.shape[0], units, -1), [2]).squeeze(2)
 
 
 def SVDF(
@@ -173,6 +172,6 @@ def SVDF(
     assert state is not None
     features = matmul(_rounding(feature_weights, asymmetric, exact)(x), feature_weights.real().mT)
     history = shifted_in(state, features)
-    total = summed_by_unit(history * time_weights.real(), rank)
+    total = summed_by_unit(history * time_weights.real(), features.shape[1] // rank)
     output = _activation(activation, result)(total if bias is None else total + bias)
     return [output, history.reshape(*state.shape)]

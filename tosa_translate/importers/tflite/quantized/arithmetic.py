@@ -30,7 +30,9 @@ def _widened(x: Encoded, bits: int, ratio: float, *, exact: bool = True) -> Valu
     if ratio >= 0.5 or not (bits and exact):  # so the kernel rounds only once
         return centered(x, Multiplier.of(ratio * 2**bits))
     significand, shift = Multiplier.of(ratio)
-    return divided(centered(x, Multiplier(significand, np.array([31 - bits]))), 1 << shift[0] - 31)
+    return divided(
+        centered(x, Multiplier(significand, np.array([31 - bits]))), 1 << int(shift[0]) - 31
+    )
 
 
 def _sum(join: Binary, x: Encoded, y: Encoded, result: Encoding, exact: bool) -> Value:

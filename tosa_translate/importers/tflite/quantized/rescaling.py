@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from ....ir.packing import Array
 from ....ops.context import need
 from ...tracing.held_types import SourceType, held_type, integer_range, offset_of
 from ...tracing.tracer import tracer
-from ...tracing.value import Value, derive
+from ...tracing.value import Value, derive, elementwise
 from ..encodings import Encoded, Encoding
 
 _LEAST_SHIFT, _MOST_SHIFT = 2, 62
@@ -100,8 +101,41 @@ def _within_reach(
 
 
 def divided(x: Value, power_of_two: int, dtype: DTypeLike = np.int32) -> Value:
-    """With a tie rounded away from 0, by a factor that is too large by one part in 2^30."""
-    return rescale(x, Multiplier.of((1 + 2**-30) / power_of_two), dtype, rounds_once=True)
+    """With a tie rounded away from 0, by a factor that is a little too large.
+
+    A shift of 31 does for small numbers, and an NPU's `mul` has no more.
+    """
+    is_small = max(map(abs, x.bounds)) * power_of_two < 2**31
+    shift = 31 if is_small and power_of_two > 1 else 29 + power_of_two.bit_length()
+    multiplier = Multiplier(np.array([(1 << shift) // power_of_two + 1]), np.array([shift]))
+    return rescale(x, multiplier, dtype, rounds_once=True)
+
+
+def narrow_product(x: Value, y: Value) -> Value:
+    """Of two tensors of int16, in int32."""
+
+    def fold(x: Array, y: Array) -> Array:
+        return x.astype(np.int32) * y
+
+    def emit(x: Value, y: Value) -> Value:
+        return Value(tracer().mul(x.tensor, y.tensor), np.dtype(np.int32), None)
+
+    return elementwise(fold, emit, x, y)
+
+
+def combined(
+    join: Callable[[Value, Value], Value], x: Value, a: float, y: Value, b: float, factor: float
+) -> Value:
+    """join(a x, b y) * factor, rounded and saturated, in int16. The larger of a and b is 1.
+
+    Unequal ones are in an NPU's units. The smaller is raised a little, for Vela gets two whole
+    factors wrong.
+    """
+    unit = 1 if a == b else 1 << 14
+    factors = [unit * n if n == 1 else unit * n * (1 + 2**-30) for n in (a, b)]
+    operands = (x, y) if x.is_known else (x, _computed(y.in_rank(x.ndim)))
+    first, second = map(rescale, operands, map(Multiplier.of, factors))
+    return rescale(join(first, second), Multiplier.of(factor / unit), np.int16, rounds_once=True)
 
 
 def centered(x: Encoded, multiplier: Multiplier = ONE) -> Value:
@@ -117,4 +151,8 @@ def unfolded(*operands: Encoded) -> list[Encoded]:
     """A constant beside a computed tensor stays narrow, for an NPU takes two of one type."""
     if all(x.value.is_known for x in operands):
         return list(operands)
-    return [x.holding(x.value.holding(x.value.tensor)) for x in operands]
+    return [x.holding(_computed(x.value)) for x in operands]
+
+
+def _computed(x: Value) -> Value:
+    return x.holding(x.tensor)

@@ -62,7 +62,9 @@ def _interpolated(x: Value, grids: dict[int, Grid], counts: dict[int, int]) -> V
     if x.offset:
         return rescale(sums, Multiplier.of(1 / total), x.dtype, 0, x.offset, rounds_once=True)
     if sums.held is not I48:
-        return divided(sums, total, x.dtype)
+        return divided(
+            sums.within(-total << x.held.bits - 1, total << x.held.bits - 1), total, x.dtype
+        )
     mean = Multiplier.of(1 / total).short()
     up = rescale(sums, mean, x.dtype)
     return where(up > 0, up, ~rescale(_weighted_sums(~x, grids, counts), mean, x.dtype))

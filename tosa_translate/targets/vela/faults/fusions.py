@@ -67,6 +67,16 @@ def has_long_multiplier(op: Operator, operand: Tensor, uses: Uses) -> bool:
     return scale_of(source) == 1
 
 
+def rounds_a_resize_twice(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    """A resize takes in only a shift."""
+    source, scale = _fusable_writer(op, operand, uses), scale_of(op)
+    if not (source and source.kind == "resize" and scale and scale.numerator == 1):
+        return False
+    return (
+        op.attributes["rounding_mode"] == "DOUBLE_ROUND" and max(numbers(op.inputs[2]) or [0]) > 31
+    )
+
+
 def activates_what_wraps(op: Operator, operand: Tensor, uses: Uses) -> bool:
     source = writer(operand, uses)
     return bool(source and (_is_narrowing_cast(source) or source.kind in _LOGICAL_SHIFTS))

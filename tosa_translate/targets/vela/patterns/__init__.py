@@ -65,6 +65,7 @@ _NEEDED_ON_U55: _Rows = [
     (long_multiplication.multiply_by_bytes, ["matmul"]),
     (upscaling.nearest_by_copying, ["resize"]),
     (upscaling.bilinear_as_convolution, ["resize"]),
+    (upscaling.bilinear_by_rows, ["resize"]),
     (upscaling.bilinear_by_blending, ["resize"]),
     (arithmetic.reduce_before_widening, _EXTREMES),
     (only_where(lambda op: op.inputs[0].dtype is I32, reduce_in_pairs), _EXTREMES),
@@ -122,10 +123,14 @@ _AVOIDING: dict[str, Sequence[Pattern]] = {
 }
 
 # The U55 loads weights slowly, and the U85 transposes i32 slowly.
-_FASTER_ON_U85: _Rows = [(partial(pools.sum_as_convolution, 1024), ["reduce_sum"])]
+_FASTER_ON_U85: _Rows = [
+    (partial(pools.sum_as_convolution, 1024), ["reduce_sum"]),
+    (upscaling.scale_resize_by_multiplying, ["rescale"]),
+]
 _FASTER_ON_U55: _Rows = [
     (partial(pools.sum_as_convolution, 0), ["reduce_sum"]),
     (convolutions.fold_few_channels, ["conv2d"]),
+    (arithmetic.argmax_by_halves, ["argmax"]),
     (tabulation.narrow_table_result, ["arithmetic_right_shift"]),
 ]
 
@@ -150,6 +155,7 @@ def _faster(own: _Rows) -> list[Mapping[str, Sequence[Pattern]]]:
     operands: _Rows = [
         (fused_rescales.narrow_constant_factor, ["mul"]),
         (layout.reduce_across_channels, _EXTREMES),
+        (separation.recompute_small_input, ["reshape"]),
         (layout.flatten_single_channel, ["add", "sub", "mul", "clz", *_SHIFTS]),
     ]
     return [pattern_table(rows) for rows in (tables, operators + own, operands)]

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from ....analysis.constant_values import constant_integer
 from ....build.rewriter import Rewriter
 from ....ir.dtypes import I8, I16, I32
 from ....ir.graph import Operator, Tensor, either_order
+from ....lowerings.fixed_point import rescale_by
 from ....lowerings.reductions import reduce_by_halves
-from .scaling import scaling_of
+from ....ops.window import PLAIN_WINDOW
+from ..npu_limits import MOST_ARGMAX_LENGTH
+from .scaling import scaling_of, split
+
+_LEAST_PIXELS = 16  # for which more operators pay
 
 
 def reduce_before_widening(op: Operator, rewriter: Rewriter) -> None:
@@ -36,6 +43,31 @@ def argmax_by_keys(op: Operator, rewriter: Rewriter) -> None:
     keys = rewriter.sub(keys, indices)
     index = rewriter.sub(top, reduce_by_halves(rewriter, "reduce_max", keys, axis))
     rewriter.replace_reshaped(op, index)
+
+
+def argmax_by_halves(op: Operator, rewriter: Rewriter) -> None:
+    """argmax(x, the channels) = the low 7 bits of the least of index - 128 x, found by halves
+
+    Vela's own has the same keys, and goes through each pixel's channels one by one.
+    """
+    x, result = op.inputs[0], op.outputs[0]
+    if x.dtype is not I8 or result.dtype is not I32 or op.attributes["axis"] != len(x.sizes) - 1:
+        return
+    channels = x.sizes[-1]
+    if not 1 < channels <= MOST_ARGMAX_LENGTH or result.type.size < _LEAST_PIXELS:
+        return
+    image = rewriter.reshape(x, (1, math.prod(x.sizes[:-2]), *x.sizes[-2:]))
+    weight = rewriter.array(I8, np.full((1, 1, channels, 1), -128))
+    operands = image, weight, np.arange(channels)
+    sums = rewriter.create("depthwise_conv2d", *operands, **PLAIN_WINDOW, acc_type=I32, dtype=I32)
+    keys = rescale_by(rewriter, sums, I16, 1)
+    while (length := keys.sizes[3]) > 1:
+        half = (length + 1) // 2
+        halves = [rewriter.slice(keys, {3: (start, half)}) for start in (0, length - half)]
+        wide = [rescale_by(rewriter, each, I32, 1) for each in halves]
+        keys = rescale_by(rewriter, rewriter.minimum(wide[0], wide[1]), I16, 1)
+    rows = rewriter.reshape(keys, image.sizes[:3])
+    rewriter.replace_reshaped(op, split(rewriter.cast(rows, I32), 7, rewriter)[1])
 
 
 def logical_shift_by_sign(op: Operator, rewriter: Rewriter) -> None:

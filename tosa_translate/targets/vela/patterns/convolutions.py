@@ -14,12 +14,14 @@ from ....ir.graph import Operator, Tensor, numbers
 from ....ir.packing import Array
 from ....lowerings.rearranging import take
 from ....ops.window import PLAIN_WINDOW
+from ..faults.neighbours import writer
 from ..npu_limits import CHANNELS_AT_A_TIME, MOST_DILATION, MOST_STRIDE
 from .epilogue import Epilogue
 
 _PIXELS_FOR_ONE_LOAD = 350
 """By Vela's estimates, loading a weight takes as long as using it for this many pixels."""
 _MOST_FILLED_KERNEL = 32
+_TAPS_IN_A_CYCLE = 16  # of up to 8 channels each, on the U55 with 128 MACs
 
 
 class _Convolution:
@@ -159,10 +161,18 @@ def fold_large_stride(op: Operator, rewriter: Rewriter) -> None:
 
 
 def fold_few_channels(op: Operator, rewriter: Rewriter) -> None:
-    """The same along the width, where an input has fewer channels than the NPU reads at a time."""
-    (_, _, width, channels), stride = op.inputs[0].sizes, op.attributes["stride"][1]
-    is_whole = width % stride == 0 and stride <= op.inputs[1].sizes[2]
-    if stride > 1 and is_whole and channels * stride <= CHANNELS_AT_A_TIME:
+    """The same along the width, where an input has fewer channels than the NPU reads at a time.
+
+    One of the graph's inputs must be copied for that, in about a cycle for each byte.
+    """
+    (x, weight), stride = op.inputs[:2], op.attributes["stride"][1]
+    (_, _, width, channels), (_, rows, columns, _) = x.sizes, weight.sizes
+    if stride == 1 or width % stride or stride > columns or channels * stride > CHANNELS_AT_A_TIME:
+        return
+    saved = (
+        op.outputs[0].type.size * rows * (columns - math.ceil(columns / stride)) // _TAPS_IN_A_CYCLE
+    )
+    if writer(x, rewriter.uses) or saved > x.type.size:
         _fold(op, rewriter, _Folding(), _Folding(stride))
 
 

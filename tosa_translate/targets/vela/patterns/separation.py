@@ -5,9 +5,12 @@ from __future__ import annotations
 from ....build.rewriter import Rewriter
 from ....ir.dtypes import BOOL, I8, I16, I32
 from ....ir.graph import Operator, Tensor
+from ....lowerings.fixed_point import rescale_by
 from ...consumer import Fault
 from ..faults.neighbours import has_other_shapes, is_copy, is_sliced, sole_reader, writer
 from ..npu_limits import is_copyable
+
+_MOST_RECOMPUTED = 4096  # elements
 
 
 def copied(tensor: Tensor, rewriter: Rewriter) -> Tensor:
@@ -31,6 +34,14 @@ def recompute_copy(op: Operator, rewriter: Rewriter) -> None:
     """identity(x) = maximum(x, the least number)"""
     if op.inputs[0].type == op.outputs[0].type:
         rewriter.replace(op, _recomputed(op.inputs[0], rewriter))
+
+
+def recompute_small_input(op: Operator, rewriter: Rewriter) -> None:
+    """reshape(an input) = reshape(rescale(mul(it, 1), by 1)), since a copy takes longer to start"""
+    x = op.inputs[0]
+    is_small = x.dtype in (I8, I16) and x.type.size <= _MOST_RECOMPUTED and len(x.sizes) == 2
+    if is_small and x in rewriter.graph.inputs and x.shape != op.outputs[0].shape:
+        rewriter.update(op, [rescale_by(rewriter, rewriter.mul(x, 1), x.dtype, 1), op.inputs[1]])
 
 
 def _is_separate(tensor: Tensor, rewriter: Rewriter) -> bool:

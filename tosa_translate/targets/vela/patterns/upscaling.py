@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,13 @@ from ....build.rewriter import Rewriter
 from ....ir.dtypes import I8, I16, I32, I48
 from ....ir.graph import Operator, Tensor, numbers
 from ....ir.packing import Array
-from ....lowerings.fixed_point import depthwise
+from ....lowerings.fixed_point import depthwise, rescale_by
 from ....lowerings.rearranging import take
-from ..npu_limits import UPSCALINGS
+from ..npu_limits import MOST_PRODUCT_SHIFT, UPSCALINGS
+from .epilogue import Epilogue
+from .scaling import narrowed, scaling_of
+
+_MOST_FACTOR = 32  # beyond it, blending takes less time than a kernel so wide
 
 
 class _Axis(NamedTuple):
@@ -30,6 +35,20 @@ class _Axis(NamedTuple):
         positions = np.arange(self.outputs) * self.denominator + self.offset
         before, weight = np.divmod(positions, self.numerator)
         return np.maximum(before, 0), np.minimum(before + 1, self.inputs - 1), weight
+
+    @property
+    def factor(self) -> int:
+        """Of an upscaling by a whole number, and else 0."""
+        return 0 if self.numerator % self.denominator else self.numerator // self.denominator
+
+    @property
+    def part(self) -> int:
+        return self.offset % self.denominator
+
+    def box(self) -> list[int]:
+        """The kernel that interpolates between pixels which are each there `factor` times."""
+        whole, part = self.denominator, self.part
+        return [whole - part] + [whole] * (self.factor - 1) + [part] * bool(part)
 
 
 def _axes(op: Operator) -> list[_Axis]:
@@ -89,25 +108,74 @@ def nearest_by_copying(op: Operator, rewriter: Rewriter) -> None:
         rewriter.replace(op, _pick(op.inputs[0], nearest, rewriter))
 
 
+def _with_edges(x: Tensor, axis: _Axis, rewriter: Rewriter) -> tuple[Tensor, tuple[int, int]]:
+    """The pixels that its box reads; and which part of them, once each is repeated."""
+    start, length = axis.offset // axis.denominator, axis.outputs + len(axis.box()) - 1
+    blocks = np.arange(start // axis.factor, (start + length - 1) // axis.factor + 1)
+    pixels = take(rewriter, x, axis.axis, blocks.clip(0, axis.inputs - 1))
+    return pixels, (start % axis.factor, length)
+
+
 def bilinear_as_convolution(op: Operator, rewriter: Rewriter) -> None:
     """resize(x, BILINEAR, by a whole f) = depthwise_conv2d(each pixel f times, a box of f)"""
     axes = _axes(op)
     is_stranded = op.outputs[0].dtype is I48 and rewriter.is_output(op.outputs[0])
     if op.attributes["mode"] != "BILINEAR" or not axes or is_stranded:
         return
-    x, boxes, factors, kept = op.inputs[0], [], [], {}
-    for axis, inputs, outputs, numerator, denominator, offset in axes:
-        (factor, rest), (start, part) = divmod(numerator, denominator), divmod(offset, denominator)
-        if rest or factor > max(UPSCALINGS):
-            return
-        boxes.append([denominator - part] + [denominator] * (factor - 1) + [part] * bool(part))
-        factors.append(factor)
-        kept[axis] = start % factor, outputs + len(boxes[-1]) - 1
-        blocks = np.arange(start // factor, (start + kept[axis][1] - 1) // factor + 1)
-        x = take(rewriter, x, axis, blocks.clip(0, inputs - 1))
-    if (kernel := np.outer(boxes[0], boxes[1])).max() <= I8.range[1]:
-        image = rewriter.slice(_repeat(x, factors[0], factors[1], rewriter), kept)
+    if not all(0 < axis.factor <= max(UPSCALINGS) for axis in axes):
+        return
+    x, kept = op.inputs[0], {}
+    for axis in axes:
+        x, kept[axis.axis] = _with_edges(x, axis, rewriter)
+    if (kernel := np.outer(axes[0].box(), axes[1].box())).max() <= I8.range[1]:
+        image = rewriter.slice(_repeat(x, axes[0].factor, axes[1].factor, rewriter), kept)
         rewriter.replace(op, depthwise(rewriter, image, kernel))
+
+
+def bilinear_by_rows(op: Operator, rewriter: Rewriter) -> None:
+    """resize(x, BILINEAR, by a whole f)[f i + p] = depthwise_conv2d(each column f times)[i]
+
+    Each phase `p` of the rows has a kernel of two rows, and lies beside the others.
+    """
+    axes, epilogue = _axes(op), Epilogue(op, rewriter)
+    if op.attributes["mode"] != "BILINEAR" or not axes or not epilogue.is_movable:
+        return
+    (rows, columns), (batch, _, _, channels) = axes, op.inputs[0].sizes
+    if not (rows.factor and columns.factor) or max(rows.factor, columns.factor) > _MOST_FACTOR:
+        return
+    if rows.numerator * max(columns.box()) > I8.range[1]:
+        return
+    x, kept = _with_edges(op.inputs[0], columns, rewriter)
+    image = rewriter.slice(_repeat(x, 1, columns.factor, rewriter), {2: kept})
+    (first, skipped), part = divmod(rows.offset // rows.denominator, rows.factor), rows.part
+    count = -(-(skipped + rows.outputs) // rows.factor)
+    image = take(rewriter, image, 1, np.arange(first, first + count + 1).clip(0, rows.inputs - 1))
+    phases = []
+    for weight in range(part, rows.numerator, rows.denominator):
+        kernel = np.outer([rows.numerator - weight, weight], columns.box())
+        phases.append(epilogue.apply(depthwise(rewriter, image, kernel)))
+    shape = batch, count * rows.factor, columns.outputs, channels
+    whole = rewriter.reshape(rewriter.concat(phases, 2), shape)
+    epilogue.replace(rewriter.slice(whole, {1: (skipped, rows.outputs)}))
+
+
+def scale_resize_by_multiplying(op: Operator, rewriter: Rewriter) -> None:
+    """rescale(resize(x), m) = rescale(mul(resize(x), m), by 1), or the same through i16
+
+    A resize takes in only a shift, and a rescale of its own takes the U85 longer than a `mul`.
+    """
+    resize, scaling = rewriter.producer(op.inputs[0], "resize"), scaling_of(op)
+    if (
+        not (resize and scaling and op.inputs[0].dtype is I32)
+        or scaling.multiplier.bit_count() == 1
+    ):
+        return
+    if math.prod(axis.numerator for axis in _axes(resize)) << I8.bits <= 1 << I16.bits:
+        narrow = rescale_by(rewriter, op.inputs[0], I16, 1)
+        rewriter.replace(op, rewriter.copy(op, rewriter.mul(narrow, 1)))
+    elif scaling.shift <= MOST_PRODUCT_SHIFT:
+        product = rewriter.mul(op.inputs[0], scaling.multiplier, scaling.shift)
+        rewriter.replace(op, narrowed(product, op.outputs[0].dtype, rewriter, scaling.output_zp))
 
 
 def bilinear_by_blending(op: Operator, rewriter: Rewriter) -> None:
