@@ -112,13 +112,15 @@ class Rewriter(OpBuilder):
     def replace(self, op: Operator, *results: Tensor) -> None:
         """Erases `op`. The users of its results get these, which hold the same values.
 
-        A new tensor inherits the old one's name and quantization.
+        A new tensor inherits the old one's name and quantization. An output keeps the latter.
         """
         quantization = self.graph.quantization
         for old, new in zip(op.outputs, results, strict=True):
             new.name = new.name or old.name
             if old in quantization and old.dtype is new.dtype:
-                quantization.setdefault(new, quantization[old])
+                is_fixed = self.is_output(new) or self.producer(new) is None
+                if new not in quantization or (self.is_output(old) and not is_fixed):
+                    quantization[new] = quantization[old]
             self.replace_uses(old, new)
         self.erase(op)
 

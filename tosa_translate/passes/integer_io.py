@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import numpy as np
+
+from ..analysis.elementwise_functions import ScalarFunction, is_uniform
 from ..build.rewriter import Rewriter
 from ..ir import elements
 from ..ir.dtypes import F32, I8, I16, DType
 from ..ir.graph import Graph, Operator, Quantization, Tensor, inputs_and_outputs
-from ..support.diagnostics import Report, brief
+from ..support.diagnostics import Refusal, Report, brief
 from .composites.conversions import (
     REARRANGING,
     Conversion,
@@ -15,6 +18,9 @@ from .composites.conversions import (
     moved_alike,
     quantizing,
 )
+
+_Conversions = dict[Operator, tuple[Tensor, Conversion]]
+"""Each quantize, with the tensor that it follows from element by element."""
 
 
 def remove_float_io(graph: Graph) -> None:
@@ -33,31 +39,58 @@ def _is_usable(quantization: Quantization, dtype: DType) -> bool:
     return dtype in (I8, I16) and least <= quantization.zero_point <= most
 
 
+def _conversions_of(real: Tensor, rewriter: Rewriter) -> tuple[list[Tensor], _Conversions] | None:
+    """Its rearrangements, and what quantizes each. None if anything else comes of it."""
+    sources, pending = {real: real}, [real]
+    conversions: _Conversions = {}
+    for tensor in pending:
+        if rewriter.is_output(tensor):
+            return None
+        for op in rewriter.users(tensor):
+            if conversion := quantizing(op):
+                conversions[op] = sources[tensor], conversion
+            elif op.kind in REARRANGING and sources[tensor] is tensor:
+                sources[op.outputs[0]] = op.outputs[0]
+                pending += op.outputs
+            elif not is_uniform(op) or op.outputs[0].shape != tensor.shape:
+                return None
+            elif op.outputs[0] not in sources:
+                sources[op.outputs[0]] = sources[tensor]
+                pending += op.outputs
+    return [tensor for tensor in pending if sources[tensor] is tensor], conversions
+
+
+def _keeps_steps(op: Operator, source: Tensor, conversion: Conversion, rewriter: Rewriter) -> bool:
+    """Whether what comes before a quantize, such as another rounding, leaves each step as it is."""
+    if op.inputs[0] is source:
+        return True
+    (scale, zero_point, _), (least, most) = conversion.quantization, op.outputs[0].dtype.range
+    steps = np.arange(least, most + 1)
+    function = ScalarFunction(source, op.outputs[0], rewriter.uses.producer)
+    try:
+        return np.array_equal(
+            function((steps - zero_point) * scale), steps.clip(*conversion.bounds)
+        )
+    except Refusal:
+        return False
+
+
 def _make_input_integer(real: Tensor, rewriter: Rewriter) -> None:
     """If it is used for nothing but to be rearranged and quantized, and all in one way."""
-    rearranged = [real]
-    conversions: dict[Operator, Conversion] = {}
-    for tensor in rearranged:
-        if rewriter.is_output(tensor):
-            return
-        for op in rewriter.users(tensor):
-            if op.kind in REARRANGING:
-                rearranged += op.outputs
-            elif conversion := quantizing(op):
-                conversions[op] = conversion
-            else:
-                return
-    ways = {(each.quantization, op.outputs[0].dtype) for op, each in conversions.items()}
+    rearranged, conversions = _conversions_of(real, rewriter) or ([], {})
+    ways = {(each.quantization, op.outputs[0].dtype) for op, (_, each) in conversions.items()}
     if len(ways) != 1 or not _is_usable(*min(ways)):
         return
-    quantization, dtype = ways.pop()
+    if not all(_keeps_steps(op, *each, rewriter) for op, each in conversions.items()):
+        return
+    (quantization, dtype), known = ways.pop(), rewriter.graph.quantization
     # The graph has the reciprocal of the exporter's scale, which was an f32 itself.
     quantization = quantization._replace(scale=elements.nearest(F32, quantization.scale))
+    quantization = known.get(next(iter(conversions)).outputs[0], quantization)
     for tensor in rearranged:
         tensor.dtype = dtype
-        rewriter.graph.quantization[tensor] = quantization
-    for op, (_, bounds) in conversions.items():
-        x = op.inputs[0]
+        known[tensor] = quantization
+    for op, (x, (_, bounds)) in conversions.items():
         rewriter.replace(op, x if bounds == dtype.range else rewriter.at(op).clamp(x, *bounds))
 
 

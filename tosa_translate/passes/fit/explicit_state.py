@@ -23,6 +23,7 @@ def make_state_explicit(graph: Graph) -> None:
         graph.state.append(State(symbol, Tensor(variable.type._replace(dtype=dtype), data)))
         values[symbol] = Tensor(graph.state[-1].initial.type)
         main.inputs = [*main.inputs, values[symbol]]
+    firsts = dict(values)
     entry = OpBuilder([], main.origin)
     for symbol, variable in graph.variables.items():
         values[symbol] = entry.cast(values[symbol], variable.dtype)
@@ -31,6 +32,9 @@ def make_state_explicit(graph: Graph) -> None:
     leaving = OpBuilder(main.operators, main.origin)
     finals = [leaving.cast(values[symbol], initial.dtype) for symbol, initial in graph.state]
     main.outputs = main.outputs + finals
+    for first, final in zip(firsts.values(), finals, strict=True):
+        if final in graph.quantization:
+            graph.quantization[first] = graph.quantization[final]
     graph.variables = {}
 
 

@@ -131,6 +131,7 @@ _FASTER_ON_U55: _Rows = [
     (partial(pools.sum_as_convolution, 0), ["reduce_sum"]),
     (convolutions.fold_few_channels, ["conv2d"]),
     (arithmetic.argmax_by_halves, ["argmax"]),
+    (arithmetic.shorten_long_rows, ["reduce_max"]),
     (tabulation.narrow_table_result, ["arithmetic_right_shift"]),
 ]
 

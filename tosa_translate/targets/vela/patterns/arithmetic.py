@@ -13,9 +13,10 @@ from ....ir.graph import Operator, Tensor, either_order
 from ....lowerings.fixed_point import rescale_by
 from ....lowerings.reductions import reduce_by_halves
 from ....ops.window import PLAIN_WINDOW
-from ..npu_limits import MOST_ARGMAX_LENGTH
+from ..npu_limits import MOST_ARGMAX_LENGTH, MOST_AXIS
 from .scaling import scaling_of, split
 
+_LONG_ROW = 32
 _LEAST_PIXELS = 16  # for which more operators pay
 
 
@@ -45,6 +46,24 @@ def argmax_by_keys(op: Operator, rewriter: Rewriter) -> None:
     rewriter.replace_reshaped(op, index)
 
 
+def _halved(kind: str, x: Tensor, most: int, rewriter: Rewriter) -> Tensor:
+    """The `maximum` or the `minimum` of the halves of its channels, until so few are left."""
+    while (length := x.sizes[-1]) > most:
+        half, last = (length + 1) // 2, len(x.sizes) - 1
+        halves = [rewriter.slice(x, {last: (start, half)}) for start in (0, length - half)]
+        wide = [rescale_by(rewriter, each, I32, 1) for each in halves]
+        x = rescale_by(rewriter, rewriter.create(kind, *wide), x.dtype, 1)
+    return x
+
+
+def shorten_long_rows(op: Operator, rewriter: Rewriter) -> None:
+    """reduce_max(x, the channels) = reduce_max(maximum(their first half, their second half))"""
+    x = op.inputs[0]
+    is_along_rows = x.dtype in (I8, I16) and op.attributes["axis"] == len(x.sizes) - 1
+    if is_along_rows and _LONG_ROW < x.sizes[-1] <= MOST_AXIS:
+        rewriter.update(op, [_halved("maximum", x, _LONG_ROW, rewriter)])
+
+
 def argmax_by_halves(op: Operator, rewriter: Rewriter) -> None:
     """argmax(x, the channels) = the low 7 bits of the least of index - 128 x, found by halves
 
@@ -60,12 +79,7 @@ def argmax_by_halves(op: Operator, rewriter: Rewriter) -> None:
     weight = rewriter.array(I8, np.full((1, 1, channels, 1), -128))
     operands = image, weight, np.arange(channels)
     sums = rewriter.create("depthwise_conv2d", *operands, **PLAIN_WINDOW, acc_type=I32, dtype=I32)
-    keys = rescale_by(rewriter, sums, I16, 1)
-    while (length := keys.sizes[3]) > 1:
-        half = (length + 1) // 2
-        halves = [rewriter.slice(keys, {3: (start, half)}) for start in (0, length - half)]
-        wide = [rescale_by(rewriter, each, I32, 1) for each in halves]
-        keys = rescale_by(rewriter, rewriter.minimum(wide[0], wide[1]), I16, 1)
+    keys = _halved("minimum", rescale_by(rewriter, sums, I16, 1), 1, rewriter)
     rows = rewriter.reshape(keys, image.sizes[:3])
     rewriter.replace_reshaped(op, split(rewriter.cast(rows, I32), 7, rewriter)[1])
 
