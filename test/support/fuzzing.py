@@ -1,6 +1,6 @@
-"""Mutates the project's own test inputs, and feeds them to the four parsers.
+"""Mutates the project's own test inputs, and feeds them to the readers.
 
-usage: python test/support/fuzzing.py {text,bytecode,tosa,json} COUNT [SEED] [MLIR-OPT]
+usage: python test/support/fuzzing.py {text,bytecode,tosa,json,tflite} COUNT [SEED] [MLIR-OPT]
 
 An input may be translated or refused; anything else is a fault, and the input is kept in the
 current folder. With MLIR-OPT, a text that both accept must mean the same to both.
@@ -15,6 +15,8 @@ import warnings
 from functools import cache
 from pathlib import Path
 
+import tflite_graphs
+import tflite_operators
 from tools import ROOT, run
 
 from tosa_translate import TranslationError, load, translate
@@ -41,6 +43,9 @@ def is_small(graph):
 
 
 def seeds(kind):
+    if kind == "tflite":
+        drawn = [tflite_operators.case(*key, seed=0).model for key in tflite_operators.GENERATORS]
+        return drawn + 10 * tflite_graphs.every()
     files = sorted([*(ROOT / "test/lit").rglob("*.*"), *(ROOT / "test/frozen").rglob("*.mlir")])
     if kind == "bytecode":
         return [path.read_bytes() for path in files if path.suffix == ".mlirbc"]
@@ -107,8 +112,8 @@ def exercise(content, format, mlir_opt):
         written = translate(graph, format=format)
     except TranslationError as error:
         assert len(str(error)) < 100_000
-        is_onnx = format_of(Source("<bytes>", content)) == "onnx"  # its nodes have no position
-        assert is_onnx or all(diagnostic.line is not None for diagnostic in error.diagnostics)
+        has_nodes = format_of(Source("<bytes>", content)) in ("onnx", "tflite")  # and no positions
+        assert has_nodes or all(diagnostic.line is not None for diagnostic in error.diagnostics)
         return False
     # In MLIR, a -1 in a shape operand gives way to the size that the result's type has.
     may_change = format == "mlir" and not all(tensor.type.is_static for tensor in graph.inputs)

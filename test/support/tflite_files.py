@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import flatbuffers
 import numpy as np
 
-from tosa_translate.formats.tflite import schema
+from tosa_translate.formats.tflite import tflite_schema as schema
 
 _UNIONS = {name: number for number, (name, _) in schema.OPTIONS.items()}
 _SLOTS = {"b": "Int8", "B": "Uint8", "i": "Int32", "I": "Uint32", "Q": "Uint64", "f": "Float32"}

@@ -363,8 +363,15 @@ def long_multiplier(b):
 
 @smallest
 def resize_rounded(b):
-    sums = b.resize(_image(b, 4, 4, 2), (4, 2, 4, 2), (-1, -1), (1, 1), mode="BILINEAR")
-    return b.rescale(sums, "i8", 1 << 30, 34, rounding_mode="DOUBLE_ROUND")
+    window = {"offset": (-1, -1), "border": (1, 1), "mode": "BILINEAR"}
+    sums = b.resize(_image(b, 4, 4, 2), (4, 2, 4, 2), **window)
+    return b.rescale(sums, 1 << 30, 34, "i8", rounding_mode="DOUBLE_ROUND")
+
+
+@smallest
+def unsigned_resized(b):
+    signed = b.rescale(_image(b, 2, 2, 3), 1 << 30, 30, "i8", input_zp=-128, input_unsigned=True)
+    return b.resize(signed, (4, 2, 4, 2), offset=(-1, -1), border=(1, 1), mode="NEAREST_NEIGHBOR")
 
 
 @smallest

@@ -5,9 +5,9 @@ from __future__ import annotations
 import struct
 from collections.abc import Sequence
 
+from ..formats.tflite.checked_tables import damaged, item
 from ..formats.tflite.model import Model, Operator, Tensor
-from ..formats.tflite.schema import NPU_OPERATOR
-from ..formats.tflite.tables import damaged, item
+from ..formats.tflite.tflite_schema import NPU_OPERATOR
 from ..ir.dtypes import BOOL, DTYPES
 from ..ir.graph import TensorType
 from ..support.diagnostics import Place, Refusal, brief, failure

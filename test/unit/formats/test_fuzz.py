@@ -4,7 +4,7 @@ import fuzzing
 import pytest
 
 
-@pytest.mark.parametrize("kind", ["text", "bytecode", "tosa", "json"])
+@pytest.mark.parametrize("kind", ["text", "bytecode", "tosa", "json", "tflite"])
 def test_mutants_are_translated_or_refused(kind):
     translated, faults = fuzzing.fuzz(kind, count=600)
     assert faults == []

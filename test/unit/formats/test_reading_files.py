@@ -222,7 +222,7 @@ def test_a_size_prefix_or_no_identifier():
 
 @pytest.mark.parametrize(
     ("identifier", "message"),
-    [(bytes(4), "earliest files had none"), (b"TFL3", "is TFL3"), (b"TOSA", "TOSA before 0.80")],
+    [(bytes(4), "earliest files had none"), (b"ET12", "is ET12"), (b"TOSA", "TOSA before 0.80")],
 )
 def test_a_flatbuffer_of_another_kind(identifier, message):
     early = packed({"version": {}, "regions": []})

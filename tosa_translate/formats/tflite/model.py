@@ -13,8 +13,8 @@ from ...ir.packing import Array
 from ...support.data import Buffer
 from ...support.diagnostics import brief
 from ...support.limits import MAX_RANK
-from .schema import BUILTINS, IDENTIFIER, NPU_OPERATOR, SECOND_UNION, TYPES, option_fields
-from .tables import FlatBuffer, Table, damaged, item
+from .checked_tables import FlatBuffer, Table, damaged, item
+from .tflite_schema import BUILTINS, IDENTIFIER, NPU_OPERATOR, SECOND_UNION, TYPES, option_fields
 
 ABSENT = -1
 """In the place of an optional operand."""

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...analysis.value_ranges import Range
-from ...formats.tflite import schema
-from ...formats.tflite.arrays import element_type
+from ...formats.tflite import tflite_schema as schema
 from ...formats.tflite.model import Tensor
+from ...formats.tflite.tensor_data import element_type
 from ...ir.dtypes import I32
 from ...ir.packing import Array
 from ...ops.context import need

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..tracing.value import Value
 from .encodings import Encoded
-from .quantized.tables import ENTRIES, look_up
+from .quantized.lookups import ENTRIES, look_up
 
 _CONVERSIONS = "CAST", "DEQUANTIZE"
 

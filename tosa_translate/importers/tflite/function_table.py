@@ -13,31 +13,36 @@ from .builtins import (
     control,
     conversion,
     elementwise,
-    indexing,
+    image_resizing,
     layout,
     matmul,
-    recurrent_layers,
     reduction,
-    resizing,
     selection,
     shape,
+    slices_and_gathers,
+    stateful_layers,
     window,
 )
 from .encodings import Encoded, Encoding
-from .quantized import activations as quantized_activations
-from .quantized import arithmetic, sigmoids, softmax, weighted
-from .quantized import recurrent_layers as quantized_recurrent_layers
+from .quantized import (
+    bilinear,
+    integer_recurrences,
+    sigmoids,
+    softmax,
+    unary_functions,
+    weighted_layers,
+)
+from .quantized import elementwise as quantized_elementwise
 from .quantized import reduction as quantized_reduction
-from .quantized import resizing as quantized_resizing
 from .subgraphs import Node
 
-_FOR_ANY_TYPE = functions_of(control, conversion, indexing, layout, selection, shape)
+_FOR_ANY_TYPE = functions_of(control, conversion, layout, selection, shape, slices_and_gathers)
 PLAIN = _FOR_ANY_TYPE | functions_of(
-    activations, elementwise, matmul, recurrent_layers, reduction, resizing, window
+    activations, elementwise, image_resizing, matmul, reduction, stateful_layers, window
 )
 QUANTIZED = _FOR_ANY_TYPE | functions_of(
-    *(arithmetic, sigmoids, softmax, weighted, quantized_activations),
-    *(quantized_recurrent_layers, quantized_reduction, quantized_resizing),
+    *(bilinear, integer_recurrences, sigmoids, softmax, unary_functions, weighted_layers),
+    *(quantized_elementwise, quantized_reduction),
 )
 
 _CUSTOM = {"Convolution2DTransposeBias"}

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from ...formats.tflite.arrays import array_of, element_type
+from ...formats.tflite.checked_tables import item
 from ...formats.tflite.model import Model, Tensor
-from ...formats.tflite.tables import item
+from ...formats.tflite.tensor_data import array_of, element_type
 from ...ops.context import need
 from ...support.diagnostics import Refusal, brief
 from ...support.limits import MAX_SUBGRAPH_NESTING
@@ -16,12 +16,12 @@ from ..nodes import MALFORMED, NodeOrigins, NodeRefusal, Scope, misfit
 from ..tracing.tracer import tracer
 from ..tracing.value import Value
 from .builtins.control import Callee
+from .calling import Context, call
 from .encodings import Encoded, Encoding
 from .float_tables import FloatTables
 from .function_table import ELEMENTWISE, STATE_INPUTS, function_for, lack
-from .signatures import Context, call
+from .model_state import Variables
 from .subgraphs import Node, Subgraph
-from .variables import Variables
 
 
 class OperatorImporter:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...formats.tflite import model
 from ...ir.names import Names
-from .variables import Handle
+from .model_state import Handle
 
 _STEPPED = {
     *("CAST", "CEIL", "FAKE_QUANT", "FLOOR", "FLOOR_DIV", "FLOOR_MOD", "QUANTIZE", "ROUND", "SIGN"),

@@ -19,7 +19,7 @@ from ...tracing.control import (
 from ...tracing.tracer import tracer
 from ...tracing.value import Value
 from ..encodings import Encoded, Encoding
-from ..variables import Handle, Variables
+from ..model_state import Handle, Variables
 
 
 class Callee(NamedTuple):

@@ -6,7 +6,7 @@ import struct
 from collections.abc import Mapping
 from typing import Any
 
-from ....formats.tflite.schema import SAME, VALID
+from ....formats.tflite.tflite_schema import SAME, VALID
 from ....ir.graph import Shape
 from ....ops.context import need
 from ...nodes import Ints

@@ -13,7 +13,7 @@ from ...tracing.window import average_pool
 from ..builtins.reduction import without_axes
 from ..builtins.window import Options, pool_slides
 from ..encodings import Encoded, Encoding
-from . import fixed_point
+from . import fixed_point_functions as fixed_point
 from .rescaling import ONE, Multiplier, centered, narrowed, rescale
 
 _UNIT_BITS = 7  # of fraction, in a normalized number

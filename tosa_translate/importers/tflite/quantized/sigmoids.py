@@ -10,9 +10,10 @@ import numpy as np
 from ...tracing.value import Value, where
 from ..builtins import activations
 from ..encodings import Encoded, Encoding
-from . import fixed_point, sigmoids_16
+from . import fixed_point_functions as fixed_point
+from . import sigmoids_16
+from .lookups import sampled, tabulated
 from .rescaling import ONE, Multiplier, centered, rescale
-from .tables import sampled, tabulated
 
 _INTEGER_BITS = 4  # of the argument
 

@@ -15,8 +15,8 @@ import numpy as np
 from ....ir.packing import Array
 from ...tracing.elementwise import clip
 from ...tracing.value import Value
+from .lookups import interpolated
 from .rescaling import ONE, Multiplier, combined, divided, narrow_product, rescale
-from .tables import interpolated
 
 _UNIT = 3 << 12  # stands for 1 in the argument
 _LOGISTIC_WIDTH, _TANH_WIDTH = 512, 256  # of a segment, in the same units

@@ -10,10 +10,10 @@ from ...tracing.elementwise import clip
 from ...tracing.reduction import reduce
 from ...tracing.value import Value, where
 from ..encodings import Encoded, Encoding
-from . import fixed_point
+from . import fixed_point_functions as fixed_point
+from .lookups import ENTRIES, interpolated, look_up, segments_of
 from .rescaling import ONE, Multiplier, rescale
 from .sigmoids import input_radius
-from .tables import ENTRIES, interpolated, look_up, segments_of
 
 _GAP_BITS, _SUM_BITS = 5, 12  # integer bits, for an input of 8 bits
 _WIDEST_GAP = 10.0  # that the table for 16 bits has

@@ -72,9 +72,8 @@ def rounds_a_resize_twice(op: Operator, operand: Tensor, uses: Uses) -> bool:
     source, scale = _fusable_writer(op, operand, uses), scale_of(op)
     if not (source and source.kind == "resize" and scale and scale.numerator == 1):
         return False
-    return (
-        op.attributes["rounding_mode"] == "DOUBLE_ROUND" and max(numbers(op.inputs[2]) or [0]) > 31
-    )
+    shift = max(numbers(op.inputs[2]) or [0])
+    return op.attributes["rounding_mode"] == "DOUBLE_ROUND" and shift > 31
 
 
 def activates_what_wraps(op: Operator, operand: Tensor, uses: Uses) -> bool:
@@ -105,6 +104,11 @@ def changes_type(op: Operator, operand: Tensor, uses: Uses) -> bool:
 
 def follows_rescale(op: Operator, operand: Tensor, uses: Uses) -> bool:
     return writer(operand, uses, "rescale") is not None
+
+
+def follows_unsigned(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    source = writer(operand, uses, "rescale")
+    return bool(source and source.attributes["input_unsigned"])
 
 
 def follows_matmul(op: Operator, operand: Tensor, uses: Uses) -> bool:

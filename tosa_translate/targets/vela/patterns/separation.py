@@ -39,8 +39,9 @@ def recompute_copy(op: Operator, rewriter: Rewriter) -> None:
 def recompute_small_input(op: Operator, rewriter: Rewriter) -> None:
     """reshape(an input) = reshape(rescale(mul(it, 1), by 1)), since a copy takes longer to start"""
     x = op.inputs[0]
-    is_small = x.dtype in (I8, I16) and x.type.size <= _MOST_RECOMPUTED and len(x.sizes) == 2
-    if is_small and x in rewriter.graph.inputs and x.shape != op.outputs[0].shape:
+    is_small = x.dtype in (I8, I16) and x.type.size <= _MOST_RECOMPUTED
+    has_rows = len(x.sizes) == 2 and x.sizes[1] > 1  # a column would be reshaped for the mul
+    if is_small and has_rows and x in rewriter.graph.inputs and x.shape != op.outputs[0].shape:
         rewriter.update(op, [rescale_by(rewriter, rewriter.mul(x, 1), x.dtype, 1), op.inputs[1]])
 
 

@@ -16,18 +16,18 @@ from ...tracing.layout import counted
 from ...tracing.resampling import Taps, resample
 from ...tracing.tracer import tracer
 from ...tracing.value import Value, where
-from ..builtins import resizing
+from ..builtins import image_resizing
 from .rescaling import ONE, Multiplier, divided, rescale
 
 _WHOLE = 1 << 10  # the distance between two pixels, in a signed type's kernel
 _UNCHANGED = Grid(1, 1, 0)
 
-MORE = {"RESIZE_NEAREST_NEIGHBOR": resizing.RESIZE_NEAREST_NEIGHBOR}
+MORE = {"RESIZE_NEAREST_NEIGHBOR": image_resizing.RESIZE_NEAREST_NEIGHBOR}
 
 
 def _grid(x: Value, size: int, count: int, align_corners: int, half_pixel_centers: int) -> Grid:
     """The kernel for uint8 computes in f32, and the others round the step."""
-    step, whole = resizing.step_of(size, count, align_corners)
+    step, whole = image_resizing.step_of(size, count, align_corners)
     if x.offset:
         step, whole = 2 * step, 2 * whole
     else:
@@ -45,7 +45,7 @@ def RESIZE_BILINEAR(
     half_pixel_centers: int = 0,
     declared: Shape | None,
 ) -> Value:
-    counts = resizing.changed_axes(x, sizes, declared)
+    counts = image_resizing.changed_axes(x, sizes, declared)
     shape = tuple(counts.get(axis, size) for axis, size in enumerate(x.shape))
     counts = {axis: count for axis, count in counts.items() if x.shape[axis] > 1}
     grids = {

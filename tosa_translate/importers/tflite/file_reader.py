@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...formats.tflite.arrays import element_type
 from ...formats.tflite.model import Model, Signature
+from ...formats.tflite.tensor_data import element_type
 from ...ir.graph import Graph, shape_flag
 from ...ir.import_result import ImportResult
 from ...ops.context import need
@@ -20,9 +20,9 @@ from ..nodes import NodeOrigins
 from ..tracing.graph_ends import GraphEnds
 from ..tracing.tracer import Tracer
 from .function_table import lack
+from .model_state import Variables
 from .operator_importer import OperatorImporter
 from .subgraphs import Node, names_read
-from .variables import Variables
 
 
 def read_tflite(

@@ -104,7 +104,7 @@ def one_over_one_plus(x: Value) -> Value:
 
 
 def exponential(x: Value, integer_bits: int) -> Value:
-    """Of a number that is not positive: a series for its last quarter, and a factor for each bit."""
+    """Of a number up to 0: a series for its last quarter, and a factor for each bit."""
     quarter = constant(0.25, integer_bits)
     near = (x & quarter - 1) - quarter
     offset = shift_left(near, integer_bits) + constant(1 / 8)

@@ -13,10 +13,10 @@ from ...tracing.elementwise import clip, divide, sqrt
 from ...tracing.value import Value, where
 from ..builtins import activations
 from ..encodings import Encoded, Encoding
-from . import fixed_point
-from .arithmetic import extreme
+from . import fixed_point_functions as fixed_point
+from .elementwise import extreme
+from .lookups import sampled, tabulated
 from .rescaling import ONE, Multiplier, centered, narrowed, unfolded
-from .tables import sampled, tabulated
 
 Side = Callable[[Value], Value]
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ....formats.tflite.schema import TYPES
+from ....formats.tflite.tflite_schema import TYPES
 from ....ir.dtypes import I48
 from ....ir.graph import Shape
 from ....ir.packing import Array

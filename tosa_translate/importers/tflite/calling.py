@@ -12,12 +12,12 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from ...formats.tflite.schema import NO_ACTIVATION
+from ...formats.tflite.tflite_schema import NO_ACTIVATION
 from ...ir.graph import Shape
 from ...ops.context import need
 from ..nodes import Function, argument
 from .encodings import Encoded, Encoding
-from .variables import Variables
+from .model_state import Variables
 
 
 class Context(NamedTuple):

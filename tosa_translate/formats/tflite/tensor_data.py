@@ -13,8 +13,8 @@ from ...ir.packing import Array
 from ...ops.context import need
 from ...support.diagnostics import Refusal, brief
 from ...support.limits import MAX_FOLDED_ELEMENTS
+from .checked_tables import Table, damaged
 from .model import Tensor
-from .tables import Table, damaged
 
 _PACKED = {"int4": (4, "int8"), "int2": (2, "int8"), "uint4": (4, "uint8")}
 _LACKING = ("string", "complex", "resource", "variant", "number")

@@ -13,9 +13,9 @@ from ...tracing.reduction import accumulate
 from ...tracing.value import Value
 from ..builtins.elementwise import COMPARISONS
 from ..encodings import Encoded, Encoding, rounded
-from . import fixed_point
+from . import fixed_point_functions as fixed_point
+from .lookups import tabulated
 from .rescaling import ONE, Multiplier, centered, divided, narrowed, rescale, unfolded
-from .tables import tabulated
 
 Binary = Callable[[Value, Value], Value]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ....formats.tflite import schema
+from ....formats.tflite import tflite_schema as schema
 from ....ops.context import need
 from ...tracing import layout
 from ...tracing.control import Values

@@ -6,18 +6,18 @@ import math
 
 import numpy as np
 
-from ....formats.tflite import schema
+from ....formats.tflite import tflite_schema as schema
 from ....ops.context import need
 from ...tracing import layout
 from ...tracing.control import Values
 from ...tracing.elementwise import clip
 from ...tracing.value import Value
-from ..builtins.recurrent_layers import LstmInputs, over_time, required, shifted_in, summed_by_unit
+from ..builtins.stateful_layers import LstmInputs, over_time, required, shifted_in, summed_by_unit
 from ..encodings import Encoded, Encoding
 from . import sigmoids_16
-from .fixed_point import shift_down, shift_left
+from .fixed_point_functions import shift_down, shift_left
 from .rescaling import Multiplier, centered, combined, narrow_product, narrowed, unfolded
-from .weighted import dense, ratios_of
+from .weighted_layers import dense, ratios_of
 
 _TOTAL = Encoding.single(np.int16, 2**-12)  # of a gate, before its activation
 _GATE_SCALE = 2**-15

@@ -1,0 +1,45 @@
+"""Each operator and type against TFLite's reference kernels, on random files."""
+
+import os
+
+import needs
+import pytest
+from tflite_operators import GENERATORS, case, fault, signless
+from tools import reference_outputs
+
+from tosa_translate import Runner, translate
+from tosa_translate.importers.tflite.function_table import PLAIN
+
+CASES = int(os.environ.get("TOSA_TRANSLATE_TFLITE_CASES", "6"))
+
+pytestmark = [needs.tflite_micro, pytest.mark.filterwarnings("ignore::UserWarning")]
+
+
+def in_the_reference_model(file, samples):
+    return [reference_outputs(file, signless(sample)) for sample in samples]
+
+
+def optimized(file, samples):
+    runner = Runner(translate(file, optimize=True))
+    return [runner.run(*signless(sample)) for sample in samples]
+
+
+@pytest.mark.parametrize(("name", "type"), GENERATORS)
+def test_random_files(name, type):
+    faults = {seed: fault(case(name, type, seed)) for seed in range(CASES)}
+    faults["optimized"] = fault(case(name, type, CASES), optimized)
+    assert {seed: found for seed, found in faults.items() if found} == {}
+
+
+@needs.arm
+@pytest.mark.parametrize(("name", "type"), GENERATORS)
+def test_in_the_reference_model(name, type):
+    """It starts anew for each sample, so only the first tells of a layer with state."""
+    drawn = case(name, type, 0)
+    assert fault(drawn._replace(samples=drawn.samples[:1]), in_the_reference_model) is None
+
+
+def test_every_operator_is_drawn_or_has_a_model():
+    in_models = {"IF", "WHILE", "STABLEHLO_COMPOSITE", "DENSIFY", "CALL_ONCE", "VAR_HANDLE"}
+    in_models |= {"READ_VARIABLE", "ASSIGN_VARIABLE"}
+    assert set(PLAIN) - {name for name, _ in GENERATORS} == in_models
