@@ -18,6 +18,7 @@ DEV, ARM, BENCH = (
     shlex.quote(str(p)) for p in (ENVS / "dev/bin", ENVS / "arm/bin", ROOT / "bench")
 )
 OURS, THEIRS = f"{DEV}/tosa-translate", f"{ARM}/tosa-translate"
+CONVERTER = shlex.quote(str(ENVS / "tflite/bin/tosa-converter-for-tflite"))
 ARM_FILES = f"$(echo {ARM}/../lib/python*/site-packages/tosa_tools)"
 NARROW = "--narrow-f64 --narrow-i64"
 WRITERS = {
@@ -33,7 +34,7 @@ def translation(name, file, theirs=True, flags=""):
     return name, f"{OURS} {file} -o out/m.tosa {flags}", theirs and arm
 
 
-def rows(models, onnx_jobs):
+def rows(models, onnx_jobs, tflite_files):
     """A name, our command, and the one to compare with."""
     yield translation("a tiny model", "ops10.mlir")
     yield translation("10,000 operations", "ops10000.mlir")
@@ -72,6 +73,10 @@ def rows(models, onnx_jobs):
         path, *flags = shlex.split(job)
         file = shlex.quote(str(Path(path).resolve()))
         yield translation(Path(path).name, file, theirs=False, flags=shlex.join(flags))
+    for path in tflite_files:
+        name, ours, _ = translation(path.name, file := shlex.quote(str(path.resolve())))
+        converted = f"{CONVERTER} {file} -o out/m.mlirbc"
+        yield name, ours, f"{converted} && {translation('', 'out/m.mlirbc')[1]}"
     for path in sorted(models.glob("*.mlirbc")) if models else ():
         original = shlex.quote(str(path.resolve())).replace(".mlirbc", "{}")
         for form, suffix in ("text", ".mlir"), ("bytecode", ".mlirbc"):
@@ -125,6 +130,7 @@ def main():
     parser.add_argument("--time-limit", type=float, default=200, metavar="SECONDS")
     parser.add_argument("--models", type=Path, metavar="DIR", help="with NAME.mlir and NAME.mlirbc")
     parser.add_argument("--onnx", action="append", default=[], metavar="'MODEL FLAGS'")
+    parser.add_argument("--tflite", nargs="+", default=[], type=Path, metavar="MODEL")
     parser.add_argument("--baseline", type=Path, metavar="CHECKOUT", help="in place of Arm's tools")
     args = parser.parse_args()
     other = "baseline" if args.baseline else "Arm's"
@@ -135,7 +141,7 @@ def main():
     )
     failed = False
     with tempfile.TemporaryDirectory() as temporary:
-        for name, *commands in rows(args.models, args.onnx):
+        for name, *commands in rows(args.models, args.onnx, args.tflite):
             if not re.search(args.only, name):
                 continue
             if args.baseline:

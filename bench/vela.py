@@ -1,50 +1,64 @@
-"""Vela's cycles for our file, over those for the .tflite that the same model was converted from.
+"""Vela's cycles and SRAM for our file, over those for the .tflite that it was made of.
 
-    python bench/vela.py FOLDER
+    python bench/vela.py MODEL.tflite...
 
-FOLDER has NAME.tflite and NAME.mlirbc for each model. A dynamic batch is taken to be 1.
+Float ends are cut off first. A model is left out if the NPU does not take all of the .tflite, for
+Vela counts nothing for the CPU.
 """
 
 import argparse
+import re
 import statistics
 import sys
+import tempfile
 import warnings
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test" / "support"))
 
+import tflite_kernels
 import vela
 
-from tosa_translate import load, translate
+from tosa_translate import translate
 
 NPUS = ("ethos-u55", "ethos-u85")
 
 
-def cycles(model, npu):
-    """For the .tflite, for our file, and for that with --optimize."""
-    shapes = {i: [abs(n) for n in tensor.shape] for i, tensor in enumerate(load(model).inputs)}
-    options = {"consumer": npu, "integer_io": True, "input_shapes": shapes}
-    ours = [translate(model, optimize=optimize, **options) for optimize in (False, True)]
-    results = [vela.compile(each, npu) for each in (model.with_suffix(".tflite"), *ours)]
-    for result in results[1:]:
-        if not result.wholly_on_npu:
-            sys.exit(f"{model}: {npu}: {result.message}")
-    return [result.cycles for result in results]
+def costs(result):
+    sram = re.search(r"Total SRAM used\s+([\d.]+) KiB", result.log)
+    return result.cycles, float(sram[1])
+
+
+def compared(path, npu, optimize):
+    """The cycles for the .tflite, and the ratios of cycles and of SRAM; or None."""
+    content = tflite_kernels.without_float_ends(path.read_bytes())
+    with tempfile.TemporaryDirectory() as folder:
+        (source := Path(folder, "m.tflite")).write_bytes(content)
+        theirs = vela.compile(source, npu)
+    if not theirs.wholly_on_npu or not theirs.cycles or b"ethos-u" in content:
+        return None
+    ours = vela.compile(translate(content, consumer=npu, optimize=optimize), npu)
+    if not ours.wholly_on_npu:
+        sys.exit(f"{path}: {npu}: {ours.message}")
+    return theirs.cycles, *(a / b for a, b in zip(costs(ours), costs(theirs), strict=True))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folder", type=Path)
-    models = sorted(parser.parse_args().folder.glob("*.mlirbc"))
-    warnings.simplefilter("ignore")  # of the dynamic batch
-    titles = [f"{npu[-3:].upper()}: `.tflite` | `--consumer` | with `--optimize`" for npu in NPUS]
+    parser.add_argument("models", nargs="+", type=Path)
+    parser.add_argument("--no-optimize", dest="optimize", action="store_false")
+    args = parser.parse_args()
+    warnings.simplefilter("ignore")
+    titles = [
+        f"{npu[-3:].upper()}: cycles of the `.tflite` | our cycles | our SRAM" for npu in NPUS
+    ]
     print(f"| model | {' | '.join(titles)} |\n|---|{'--:|' * 3 * len(NPUS)}")
     ratios = []
-    for model in models:
-        rows = [cycles(model, npu) for npu in NPUS]
-        ratios.append([ours / source for source, *both in rows for ours in both])
-        cells = [f"{source:,} | {a / source:.2f} | {b / source:.2f}" for source, a, b in rows]
-        print(f"| {model.stem} | {' | '.join(cells)} |", flush=True)
+    for path in args.models:
+        if all(rows := [compared(path, npu, args.optimize) for npu in NPUS]):
+            ratios.append([ratio for _, *both in rows for ratio in both])
+            cells = [f"{source:,} | {cycles:.2f} | {sram:.2f}" for source, cycles, sram in rows]
+            print(f"| {path.stem} | {' | '.join(cells)} |", flush=True)
     means = [f"{statistics.geometric_mean(column):.2f}" for column in zip(*ratios, strict=True)]
     cells = [f"| {a} | {b}" for a, b in zip(means[::2], means[1::2], strict=True)]
     print(f"| geometric mean | {' | '.join(cells)} |")

@@ -93,7 +93,7 @@ def read(source: Source, options: Options, report: Report, progress: Progress) -
 
         return read_onnx(source, _request(options), progress)
     if format == "tflite":
-        from .importers.tflite.file_reader import read_tflite
+        from .importers.tflite.tflite_reader import read_tflite
 
         return read_tflite(source, _request(options), report, progress)
     if format == "pt2":

@@ -91,7 +91,7 @@ def test_only_the_modules_of_an_operator_family_share_a_name():
     }
     counts = Counter(name.rpartition(".")[2] for name in MODULES if not name.endswith("__main__"))
     repeated = {name for name, count in counts.items() if count > 1}
-    assert repeated <= families
+    assert repeated <= families | {"tflite"}  # a format, and the importer of its operators
 
 
 def test_the_tests_mirror_the_package():

@@ -72,7 +72,8 @@ def functions_of(*modules: ModuleType) -> dict[str, Function]:
     found: dict[str, Function] = {}
     for module in modules:
         functions = inspect.getmembers(module, inspect.isfunction)
-        found |= {name: function for name, function in functions if name[0].isupper()}
+        own = (pair for pair in functions if pair[1].__module__ == module.__name__)
+        found |= {name: function for name, function in own if name[0].isupper()}
         found |= getattr(module, "MORE", {})
     return found
 

@@ -16,6 +16,7 @@ from ..ir.profiles import LEVELS
 from .rearranging import permute
 
 _GREATEST_NUMERATOR = 16  # of a scale factor that does not show in the sizes
+_GREATEST_SHRINKING = 16  # that TOSA's resize has
 
 
 class Grid(NamedTuple):
@@ -36,6 +37,8 @@ class Grid(NamedTuple):
 
 def usual_grids(before: int, after: int, *, nearest: bool) -> Iterator[Grid]:
     """Half-pixel centres come first, since NPUs take only that form of a nearest resize."""
+    if before >= _GREATEST_SHRINKING * (after + 1):
+        return
     factors = (
         Fraction(numerator, denominator)
         for numerator in range(1, _GREATEST_NUMERATOR + 1)

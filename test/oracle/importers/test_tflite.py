@@ -1,10 +1,12 @@
 """Whole .tflite models, judged by TFLite Micro and LiteRT."""
 
 import needs
+import npu
 import numpy as np
 import pytest
 import tflite_graphs as graphs
 import tflite_kernels as kernels
+import vela
 from running import floats
 from tflite_files import Subgraph, Tensor, constant, model
 from tflite_operators import difference, our_outputs, signless
@@ -144,3 +146,48 @@ class TestPublished:
     def test_a_compiled_file_is_called_that(self, case):
         with pytest.raises(TranslationError, match=r"(?s)Vela has compiled.*tosa-run"):
             translate(SHARED / "published" / case["file"])
+
+
+@needs.vela
+@pytest.mark.parametrize("consumer", ["ethos-u55", "ethos-u85"])
+class TestOnAnNpu:
+    def assert_right(self, content, consumer, count=2):
+        samples = kernels.random_samples(content, count)
+        _, expected = kernels.judged(content, samples)
+        arrays = (list(map(signless, side)) for side in (samples, expected))
+        assert npu.outcome(content, consumer, *arrays, optimize=True) == npu.RIGHT
+
+    def test_a_classifier(self, consumer):
+        self.assert_right(graphs.classifier(), consumer)
+
+    def test_a_streaming_model(self, consumer):
+        self.assert_right(graphs.streaming(40), consumer, count=5)
+
+    @pytest.mark.parametrize("half_pixel_centers", [False, True])
+    def test_the_tail_of_a_segmenter_takes_no_longer_than_by_vela_alone(
+        self, consumer, half_pixel_centers, tmp_path
+    ):
+        g = Subgraph([x := Tensor("int8", (1, 9, 9, 21), 0.1, 3)])
+        size = 72 if half_pixel_centers else 65
+        options = {
+            "align_corners": not half_pixel_centers,
+            "half_pixel_centers": half_pixel_centers,
+        }
+        large = Tensor("int8", (1, size, size, 21), 0.1, 3)
+        g.add("RESIZE_BILINEAR", [x, constant([size, size])], large, "ResizeBilinear", **options)
+        classes = Tensor("int32", large.shape[:3])
+        g.outputs = [g.add("ARG_MAX", [large, constant(3)], classes, "ArgMax", output_type=2)]
+        self.assert_right(model(g), consumer)
+        (tmp_path / "m.tflite").write_bytes(model(g))
+        ours = vela.compile(translate(model(g), consumer=consumer, optimize=True), consumer)
+        theirs = vela.compile(tmp_path / "m.tflite", consumer)
+        assert ours.cycles <= 1.3 * theirs.cycles
+
+    @needs.shared
+    @published("int8", "uint8", "16x8")
+    def test_published_models(self, case, consumer):
+        content = kernels.without_float_ends(opened(case)[1])
+        if "movenet" in case["file"]:  # its decoding divides floats
+            assert "an NPU has no floats" in npu.outcome(content, consumer, [], [])
+        else:
+            self.assert_right(content, consumer, count=4 if load(content).variables else 1)

@@ -3,8 +3,9 @@
 import os
 
 import needs
+import npu
 import pytest
-from tflite_operators import GENERATORS, case, fault, signless
+from tflite_operators import GENERATORS, I16, QUANTIZED, case, fault, our_outputs, signless
 from tools import reference_outputs
 
 from tosa_translate import Runner, translate
@@ -43,3 +44,23 @@ def test_every_operator_is_drawn_or_has_a_model():
     in_models = {"IF", "WHILE", "STABLEHLO_COMPOSITE", "DENSIFY", "CALL_ONCE", "VAR_HANDLE"}
     in_models |= {"READ_VARIABLE", "ASSIGN_VARIABLE"}
     assert set(PLAIN) - {name for name, _ in GENERATORS} == in_models
+
+
+_NEEDS_BOOLS_OR_GATHERS = "it has no bool tensors", "tosa.gather", "tosa.scatter"
+
+
+@needs.vela
+@pytest.mark.parametrize(("name", "type"), [key for key in GENERATORS if key[1] in QUANTIZED])
+def test_on_an_npu(name, type):
+    drawn = case(name, type, 0)
+    samples = list(map(signless, drawn.samples))
+    expected = our_outputs(translate(drawn.model), drawn.samples)
+    u55, u85 = (
+        npu.outcome(drawn.model, each, samples, expected, optimize=True)
+        for each in ("ethos-u55", "ethos-u85")
+    )
+    if name == "DEQUANTIZE" or (name, type) == ("SQRT", I16):
+        assert "an NPU has no floats" in u55 and "an NPU has no floats" in u85
+    else:
+        assert u85 == npu.RIGHT
+        assert u55 == npu.RIGHT or any(reason in u55 for reason in _NEEDS_BOOLS_OR_GATHERS)

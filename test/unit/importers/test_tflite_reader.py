@@ -185,6 +185,20 @@ class TestErrors:
         weights = Tensor("float32", (1 << 20, 1 << 10), name="w", data=bytes(8))
         assert "'w' needs 4294967296 bytes, and has 8" in error(single("ADD", [Tensor(), weights]))
 
+    @pytest.mark.parametrize(
+        ("name", "inputs", "message"),
+        [
+            (
+                "MIRROR_PAD",
+                [Tensor("float32", (3,)), constant([[0, 1 << 20]])],
+                "mirrors more than",
+            ),
+            ("ABS", [Tensor("float32", (0, *[1 << 30] * 3))], "damaged"),
+        ],
+    )
+    def test_absurd_sizes(self, name, inputs, message):
+        assert message in error(single(name, inputs))
+
     def test_every_truncation(self):
         content = graphs.classifier()
         for length in range(8, len(content) - 16, 37):

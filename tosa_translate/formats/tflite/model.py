@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -18,6 +19,8 @@ from .tflite_schema import BUILTINS, IDENTIFIER, NPU_OPERATOR, SECOND_UNION, TYP
 
 ABSENT = -1
 """In the place of an optional operand."""
+
+_MOST_ELEMENTS = 1 << 56  # more bytes than numpy can count
 
 
 class Tensor(NamedTuple):
@@ -137,7 +140,8 @@ class Model:
     def _tensor(self, table: Table) -> Tensor:
         name, shape, code = table.text(3), table.integers(0), table.number(1, "b")
         signature = table.integers(7)
-        if len(shape) > MAX_RANK or min(shape, default=0) < -1:
+        is_absurd = len(shape) > MAX_RANK or abs(math.prod(filter(None, shape))) > _MOST_ELEMENTS
+        if is_absurd or min(shape, default=0) < -1:
             raise damaged(f"the tensor '{brief(name)}' has the shape {brief(list(shape))}")
         parameters = table.table(4)
         return Tensor(

@@ -1,6 +1,6 @@
 """Imports .tflite files.
 
-file_reader        the inputs, the outputs and the cuts
+tflite_reader      the inputs, the outputs and the cuts
 subgraphs          a subgraph's tensors by name, and the operators that its outputs need
 operator_importer  imports operators in their scopes, each by its function
 function_table     which function that is

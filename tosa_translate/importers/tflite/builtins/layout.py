@@ -87,6 +87,8 @@ PADV2 = PAD
 
 
 def MIRROR_PAD(x: Value, paddings: Array, *, mode: int = 0) -> Value:
+    fits = all(max(pair) <= x.shape[axis] for axis, pair in _amounts(paddings).items())
+    need(fits, "it mirrors more than its input has")
     return layout.pad_with_elements(x, _amounts(paddings), ("reflect", "symmetric")[mode])
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from ....ir.dtypes import I8, I16
 from ....ir.packing import Array
 from ....lowerings.fixed_point import interpolate
-from ....lowerings.tables import look_up_wide, without_fraction
+from ....lowerings.table_lookups import look_up_wide, without_fraction
 from ...tracing.tracer import tracer
 from ...tracing.value import Value
 from ..encodings import Encoded, Encoding, rounded

@@ -157,6 +157,7 @@ def _two_sided(x: Encoded, rising: Side, sloped: Side, steepest: Side, result: E
 
     `steepest` is `sloped` with the least and the greatest slope. All others lie between those.
     """
+    need(x.value.dtype.itemsize <= 2, "its input must have 8 or 16 bits")
     every = x.value.like(np.arange(x.encoding.range[0], x.encoding.range[1] + 1))
     wanted = where(every >= x.zero_point, rising(every), steepest(every))
 

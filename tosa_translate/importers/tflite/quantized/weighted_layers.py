@@ -125,6 +125,7 @@ def _convolved(
     if groups == 1 or filters.shape[-1] == 1:
         sums = convolve(x.value, filters, bias, slides, groups, zero_points)
         return _requantized(sums, ratios, result, in_32_bits)
+    need(filters.shape[0] % groups == 0, f"its filters do not make {groups} groups")
     parts = zip(
         layout.split_evenly(x.value, -1, groups),
         layout.split_evenly(filters, 0, groups),

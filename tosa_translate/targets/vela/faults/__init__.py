@@ -146,7 +146,7 @@ FAULTS = [
           operand=fusions.changes_type),
     Fault("minimum_rescaled", U55, "4.4.1", "reduce_min",
           "it fuses the rescale before it, and then fails", operand=fusions.follows_rescale),
-    Fault("unsigned_resized", U55, "4.4.1", "resize",
+    Fault("unsigned_resized", U55, "5.0.0", "resize",
           "it fuses the unsigned rescale before it, and then fails",
           operand=fusions.follows_unsigned),
     Fault("matmul_reversed", U85, "4.4.1", "reverse",

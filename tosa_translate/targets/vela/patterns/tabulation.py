@@ -14,7 +14,7 @@ from ....build.rewriter import Rewriter
 from ....ir.dtypes import I8, I32
 from ....ir.graph import Operator, Tensor, data_operands, has_floats
 from ....lowerings.fixed_point import rescale_by
-from ....lowerings.tables import LEAST_WIDE_ENTRY, look_up_wide, without_fraction
+from ....lowerings.table_lookups import LEAST_WIDE_ENTRY, look_up_wide, without_fraction
 from .scaling import ALL_I8, values_or_none
 
 _MOST_OPERATORS = 64
