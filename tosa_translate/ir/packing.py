@@ -21,9 +21,13 @@ Array = NDArray[Any]
 
 def numpy_dtype(dtype: DType) -> np.dtype[Any]:
     """What callers see. i4 is int8, i48 and shapes are int64, and mxint8 is its int8 code."""
-    # ml_dtypes takes longer to import than numpy, so only its own types do.
-    home = np if hasattr(np, dtype.numpy) else importlib.import_module("ml_dtypes")
-    scalar: type[np.generic] = getattr(home, dtype.numpy)
+    return dtype_named(dtype.numpy)
+
+
+def dtype_named(name: str) -> np.dtype[Any]:
+    """ml_dtypes takes longer to import than numpy, so only its own types do."""
+    home = np if hasattr(np, name) else importlib.import_module("ml_dtypes")
+    scalar: type[np.generic] = getattr(home, name)
     return np.dtype(scalar)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import sys
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import tflite_graphs as graphs
 from running import floats, tosa_run
 from tflite_files import Subgraph, Tensor, constant, model, packed
 from tools import ours
+from tools import run as run_process
 
 from tosa_translate import Runner, TranslationError, load, run, translate
 
@@ -113,6 +115,14 @@ def test_weights_are_views_of_the_file():
     (layer,) = [op for op in load(content).walk() if op.kind == "conv2d"]
     first = next(iter(layer.inputs[1].data.chunks()))
     assert np.shares_memory(np.frombuffer(first, np.uint8), np.frombuffer(content, np.uint8))
+
+
+def test_what_is_slow_to_import_is_not_needed():
+    code = (
+        "import sys, tosa_translate as t; t.translate(sys.stdin.buffer.read()); print(*sys.modules)"
+    )
+    modules = run_process(sys.executable, "-c", code, input=graphs.classifier()).stdout.split()
+    assert b"numpy" in modules and not {b"ml_dtypes", b"onnx", b"torch_mlir"} & set(modules)
 
 
 class TestVariables:

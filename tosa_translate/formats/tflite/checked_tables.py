@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
@@ -28,6 +29,7 @@ _NUMBERS = {
 """By the letters of the `struct` module."""
 
 _OFFSET = 4  # bytes, of a reference and of a vector's length
+_MOST_FIELDS = 16  # that are read of one table
 _LEAST_BUDGET = 1 << 16
 
 
@@ -76,7 +78,8 @@ class Table:
         vtable = position - self._table.Get(number_types.SOffsetTFlags, position)
         file.check(vtable, _OFFSET)
         length = self._table.Get(number_types.VOffsetTFlags, vtable)
-        file.check(vtable, length + length % 2)
+        entries = file.part(vtable, length + length % 2)[_OFFSET : _OFFSET + 2 * _MOST_FIELDS]
+        self._offsets: tuple[int, ...] = struct.unpack(f"<{len(entries) // 2}H", entries)
 
     def number(self, field: int, code: str, default: float = 0) -> Any:
         flags = _NUMBERS[code]
@@ -114,7 +117,7 @@ class Table:
         return Table(self._file, self._table.Indirect(reference))
 
     def _offset(self, field: int, width: int) -> int:
-        offset: int = self._table.Offset(4 + 2 * field)
+        offset = self._offsets[field] if field < len(self._offsets) else 0
         if offset:
             self._file.check(self._table.Pos + offset, width)
         return offset
@@ -123,5 +126,5 @@ class Table:
         """Where its elements start, and their number."""
         if not (offset := self._offset(field, _OFFSET)):
             return 0, 0
-        self._file.check(self._table.Indirect(self._table.Pos + offset), _OFFSET)
-        return self._table.Vector(offset), self._table.VectorLen(offset)
+        start = self._table.Indirect(self._table.Pos + offset)
+        return start + _OFFSET, int.from_bytes(self._file.part(start, _OFFSET), "little")

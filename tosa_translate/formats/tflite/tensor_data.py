@@ -5,11 +5,10 @@ from __future__ import annotations
 import math
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from ...ir.graph import Shape
-from ...ir.packing import Array
+from ...ir.packing import Array, dtype_named
 from ...ops.context import need
 from ...support.diagnostics import Refusal, brief
 from ...support.limits import MAX_FOLDED_ELEMENTS
@@ -26,8 +25,7 @@ def element_type(tensor: Tensor) -> np.dtype[Any]:
     if tensor.type.startswith(_LACKING):
         raise Refusal(f"'{brief(tensor.name)}' has the type {tensor.type}, which TOSA lacks")
     name = _PACKED[tensor.type][1] if tensor.type in _PACKED else tensor.type
-    dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, name, name))
-    return dtype
+    return dtype_named(name)
 
 
 def array_of(tensor: Tensor) -> Array:

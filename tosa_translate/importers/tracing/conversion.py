@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-import ml_dtypes
 import numpy as np
 
 from ...ir.dtypes import F32, I32
@@ -39,6 +38,8 @@ def _as_held(zero_point: Value, x: Value) -> Value:
 
 def saturated(x: Value, dtype: SourceType) -> Value:
     """Floats as a float type of 8 bits or less, without overflow."""
+    import ml_dtypes  # which is slow to import
+
     most = float(ml_dtypes.finfo(dtype).max)  # type: ignore[no-untyped-call]
     return clip(x.astype(np.float32), -most, most).astype(dtype)
 
