@@ -34,6 +34,12 @@ def translation(name, file, theirs=True, flags=""):
     return name, f"{OURS} {file} -o out/m.tosa {flags}", theirs and arm
 
 
+def from_tflite(name, file):
+    """Beside Arm's converter, and our translation of its MLIR."""
+    converted = f"{CONVERTER} {file} -o out/m.mlirbc && {OURS} out/m.mlirbc -o out/m.tosa"
+    return name, f"{OURS} {file} -o out/m.tosa", converted
+
+
 def rows(models, onnx_jobs, tflite_files):
     """A name, our command, and the one to compare with."""
     yield translation("a tiny model", "ops10.mlir")
@@ -74,9 +80,10 @@ def rows(models, onnx_jobs, tflite_files):
         file = shlex.quote(str(Path(path).resolve()))
         yield translation(Path(path).name, file, theirs=False, flags=shlex.join(flags))
     for path in tflite_files:
-        name, ours, _ = translation(path.name, file := shlex.quote(str(path.resolve())))
-        converted = f"{CONVERTER} {file} -o out/m.mlirbc"
-        yield name, ours, f"{converted} && {translation('', 'out/m.mlirbc')[1]}"
+        yield from_tflite(path.name, shlex.quote(str(path.resolve())))
+    if tflite_files:
+        yield from_tflite("2,000 small operators, as .tflite", "layers1000.tflite")
+        yield from_tflite("200 MB of weights, as .tflite", "dense12.tflite")
     for path in sorted(models.glob("*.mlirbc")) if models else ():
         original = shlex.quote(str(path.resolve())).replace(".mlirbc", "{}")
         for form, suffix in ("text", ".mlir"), ("bytecode", ".mlirbc"):
@@ -96,6 +103,8 @@ def make(name, folder, models):
     if name.startswith("arm-") and path.suffix == ".mlir":
         original = shlex.quote(str(models.resolve() / f"{path.stem[4:]}.mlirbc"))
         command = f"{OURS} {original} {NARROW} -o {name}"
+    elif path.suffix == ".tflite":
+        command = f"{DEV}/python {BENCH}/tflite_inputs.py {name}"
     elif path.suffix == ".mlir":
         kind, size = re.fullmatch(r"(\D+)(\d+)", path.stem).groups()
         WRITERS[kind](path, int(size))

@@ -26,7 +26,7 @@ NPUS = ("ethos-u55", "ethos-u85")
 
 def costs(result):
     sram = re.search(r"Total SRAM used\s+([\d.]+) KiB", result.log)
-    return result.cycles, float(sram[1])
+    return result.cycles, float(sram[1]) if sram else 0
 
 
 def compared(path, npu, optimize):
@@ -40,7 +40,9 @@ def compared(path, npu, optimize):
     ours = vela.compile(translate(content, consumer=npu, optimize=optimize), npu)
     if not ours.wholly_on_npu:
         sys.exit(f"{path}: {npu}: {ours.message}")
-    return theirs.cycles, *(a / b for a, b in zip(costs(ours), costs(theirs), strict=True))
+    return theirs.cycles, *(
+        a / b if a != b else 1 for a, b in zip(costs(ours), costs(theirs), strict=True)
+    )
 
 
 def main():

@@ -8,6 +8,8 @@ import pytest
 from manual import examples, run_examples
 from tools import ROOT
 
+from tosa_translate.importers.tflite.function_table import PLAIN
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -46,3 +48,9 @@ def test_the_files_that_the_architecture_names_exist():
     missing = [name for name in named if not any(f.endswith(f"/{name.rstrip('/')}") for f in files)]
     assert len(named) > 40
     assert missing == []
+
+
+def test_the_page_on_tflite_lists_the_operators_that_are_read():
+    page = (ROOT / "docs/tflite.md").read_text()
+    table = page[page.index("## Operators") : page.index("All others are refused")]
+    assert set(re.findall(r"`(\w+)`", table)) == set(PLAIN)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from ..ir.dtypes import I32
 from ..ir.graph import Operator, Tensor, numbers
@@ -20,6 +21,11 @@ _MOST_READ = 4096
 
 def value_range(tensor: Tensor, uses: Uses) -> Range:
     return _Analysis(uses).of(tensor, _DEPTH)
+
+
+def range_finder(uses: Uses) -> Callable[[Tensor], Range]:
+    """For many tensors that lie close together, while the graph does not change."""
+    return partial(_Analysis(uses).of, depth=_DEPTH)
 
 
 def may_saturate(op: Operator, uses: Uses) -> bool:

@@ -24,9 +24,9 @@ PASSES = {
 
 _USAGE = "tosa-translate [INPUT] [-o OUTPUT] [options]"
 _DESCRIPTION = """\
-Translates TOSA MLIR of any LLVM release, ONNX or PyTorch to a .tosa file, and back.
+Translates TOSA MLIR of any LLVM release, ONNX, PyTorch or TFLite to a .tosa file, and back.
 
-  tosa-translate model.mlir -o model.tosa       from text, bytecode, ONNX or .pt2; also to .json
+  tosa-translate model.mlir -o model.tosa       also from .onnx, .pt2 or .tflite, and to .json
   tosa-translate model.mlir -o model.tosa --narrow-f64 --narrow-i64 --input-shape 0=1x128
   tosa-translate model.mlir -o model.tosa --consumer ethos-u55 --integer-io --optimize
   tosa-translate model.tosa -o model.mlir       back to MLIR; also to .json, .dot or a newer .tosa
@@ -107,7 +107,7 @@ def add_translation_flags(parser: Parser) -> None:
     flag("--narrow-i64", help="convert i64 to i32 (lossy)")
     flag("--expand-pow", help="multiply where pow has a small whole exponent (lossy)")
     flag("--legalize", help="rewrite exactly what TOSA lacks into what it has")
-    add("--function", metavar="NAME", help="the entry (default: main, or the only public function)")
+    add("--function", metavar="NAME", help="the entry, or a .tflite's signature (default: main)")
     add("--ignore-attribute", dest="ignore_attributes", metavar="NAME", action="append",
         default=[], help="drop an unknown attribute that is only a remark")
 
@@ -150,7 +150,7 @@ def add_translation_flags(parser: Parser) -> None:
 def _add_common_flags(parser: Parser) -> None:
     add = parser.add_argument
     add("input", nargs="?", metavar="INPUT",
-        help="MLIR, ONNX, .pt2, .tosa or JSON, told by content; - is stdin")
+        help="MLIR, ONNX, .pt2, .tflite, .tosa or JSON; - is stdin")
     add("-o", dest="output",
         help="its suffix chooses the format; - is stdout (default: tosa_dump.tosa)")
     add("--format", choices=["tosa", "json", "mlir", "mlirbc", "dot"], metavar="FORMAT",

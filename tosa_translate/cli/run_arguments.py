@@ -64,7 +64,7 @@ def _parser() -> _Parser:
     parser = _Parser("tosa-run", _USAGE, _DESCRIPTION)
     add = parser.add_argument
     add("model", nargs="?", metavar="MODEL",
-        help="MLIR, ONNX, .pt2, .tosa, JSON, or Vela's .tflite or .npz; - is stdin")
+        help="MLIR, ONNX, .pt2, .tflite, .tosa, JSON, or Vela's output; - is stdin")
     add("arrays", nargs="*", metavar="SAMPLES",
         help="samples: .npz, .npy, .bin, .csv, images, or a folder of them; also as NAME=PATH")
     add("-o", dest="output", type=_file, metavar="FILE", help="save the outputs as an .npz file")

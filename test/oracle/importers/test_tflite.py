@@ -183,6 +183,32 @@ class TestOnAnNpu:
         theirs = vela.compile(tmp_path / "m.tflite", consumer)
         assert ours.cycles <= 1.3 * theirs.cycles
 
+    @pytest.mark.parametrize(("dtype", "zero_point"), [("int8", 3), ("uint8", 100)])
+    def test_a_bilinear_resize_by_16(self, consumer, dtype, zero_point):
+        g = Subgraph([x := Tensor(dtype, (1, 3, 4, 5), 0.1, zero_point)])
+        y, options = Tensor(dtype, (1, 33, 49, 5), 0.1, zero_point), {"align_corners": True}
+        g.outputs = [
+            g.add("RESIZE_BILINEAR", [x, constant([33, 49])], y, "ResizeBilinear", **options)
+        ]
+        self.assert_right(model(g), consumer)
+
+    @pytest.mark.parametrize("shape", [(1, 1), (6, 1), (1, 6), (2, 3)])
+    def test_a_small_input_that_is_reshaped(self, consumer, shape):
+        g = Subgraph([x := Tensor("int8", shape, 0.1, 3)])
+        sizes = 1, 1, 1, int(np.prod(shape))
+        y = g.add("RESHAPE", [x, constant(sizes)], Tensor("int8", sizes, 0.1, 3))
+        g.outputs = [g.add("TANH", [y], Tensor("int8", sizes, 2**-7, 0))]
+        self.assert_right(model(g), consumer)
+
+    @needs.shared
+    def test_published_models_take_about_vela_s_cycles(self, consumer):
+        ratios = {}
+        for path in sorted((SHARED / "published").glob("*_int8.tflite")):
+            if (theirs := vela.compile(path, consumer)).wholly_on_npu:
+                ours = translate(path, consumer=consumer, optimize=True)
+                ratios[path.stem] = vela.compile(ours, consumer).cycles / theirs.cycles
+        assert len(ratios) >= 5 and max(ratios.values()) <= 1.3, ratios
+
     @needs.shared
     @published("int8", "uint8", "16x8")
     def test_published_models(self, case, consumer):

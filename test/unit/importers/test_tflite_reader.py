@@ -60,6 +60,13 @@ def test_any_tensor_is_a_cut(name):
     assert np.array_equal(run(tail, *run(head, IMAGE))[0], run(content, IMAGE)[0])
 
 
+def test_integer_io_gives_the_model_s_own_scales():
+    graph = load(graphs.with_float_ends(), integer_io=True)
+    assert ports(graph.inputs + graph.outputs) == [("x", "i8", (1, 64)), ("y", "i8", (1, 64))]
+    scales = [graph.quantization[tensor][:2] for tensor in graph.inputs + graph.outputs]
+    assert scales == [(np.float32(0.03).item(), -20), (2**-7, 0)]
+
+
 def test_a_signature_s_names_serve_too():
     graph = load(graphs.classifier(), outputs=["classes"], input_shapes={"image": [2, 6, 6, 3]})
     assert ports(graph.outputs) == [("scores", "i8", (2, 5))]

@@ -36,7 +36,8 @@ def _widened(x: Encoded, bits: int, ratio: float, *, exact: bool = True) -> Valu
 
 
 def _sum(join: Binary, x: Encoded, y: Encoded, result: Encoding, exact: bool) -> Value:
-    """An NPU has one operator for what is not `exact`."""
+    """An NPU has one operator for what is not `exact`. In 8 bits, it mostly has one anyway."""
+    exact |= result.dtype.itemsize == 1
     bits, common = _ADDEND_BITS[result.dtype.itemsize], 2 * max(x.scale, y.scale)
     first, second = (_widened(z, bits, z.scale / common, exact=exact) for z in unfolded(x, y))
     return narrowed(join(first, second), Multiplier.of(common / (2**bits * result.scale)), result)

@@ -40,7 +40,8 @@ def recompute_small_input(op: Operator, rewriter: Rewriter) -> None:
     """reshape(an input) = reshape(rescale(mul(it, 1), by 1)), since a copy takes longer to start"""
     x = op.inputs[0]
     is_small = x.dtype in (I8, I16) and x.type.size <= _MOST_RECOMPUTED
-    has_rows = len(x.sizes) == 2 and x.sizes[1] > 1  # a column would be reshaped for the mul
+    is_column = x.sizes[-1:] == (1,) and x.type.size > 1  # which would be reshaped for the mul
+    has_rows = len(x.sizes) == 2 and not is_column
     if is_small and has_rows and x in rewriter.graph.inputs and x.shape != op.outputs[0].shape:
         rewriter.update(op, [rescale_by(rewriter, rewriter.mul(x, 1), x.dtype, 1), op.inputs[1]])
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ....analysis.constant_values import constant_integer
 from ....analysis.elementwise_functions import is_uniform
-from ....analysis.value_ranges import value_range
+from ....analysis.value_ranges import range_finder
 from ....build.rewriter import Rewriter
 from ....ir.dtypes import I8, I32
 from ....ir.graph import Operator, Tensor, data_operands, has_floats
@@ -105,9 +105,10 @@ def tabulate_wide(op: Operator, rewriter: Rewriter) -> None:
     TFLite's softmax gets its exponential from four i16 tables with i32 results, each of which is
     six operators on the U55.
     """
+    range_of = range_finder(rewriter.uses)
 
     def is_argument(tensor: Tensor) -> bool:
-        low, high = value_range(tensor, rewriter.uses) if tensor.dtype is I32 else (0, 256)
+        low, high = range_of(tensor) if tensor.dtype is I32 else (0, 256)
         return high - low < len(ALL_I8) and -255 <= low <= 0
 
     def function_of(last: Operator | None) -> _Function | None:
@@ -120,7 +121,7 @@ def tabulate_wide(op: Operator, rewriter: Rewriter) -> None:
         return
     if function_of(rewriter.sole_user(op.outputs[0], "add")):
         return  # the function goes on
-    low, high = value_range(x := function.argument, rewriter.uses)
+    low, high = range_of(x := function.argument)
     arguments = np.minimum(np.arange(low, low + len(ALL_I8), dtype=np.int32), high)
     if (values := values_or_none(op.outputs[0], {x: arguments}, rewriter)) is None:
         return
