@@ -7,6 +7,7 @@ import pytest
 import tflite_graphs as graphs
 import tflite_kernels as kernels
 import vela
+import vulkan_sdk
 from running import floats
 from tflite_files import Subgraph, Tensor, constant, model
 from tflite_operators import difference, our_outputs, signless
@@ -106,6 +107,13 @@ class TestModels:
         y, table = Tensor("int8", x.shape, 2**-7, -2), "UnidirectionalSequenceLSTM"
         g.outputs = [g.add("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, y, table, activation=4)]
         assert "while_loop" in kinds(checked(model(g), kernels.random_samples(model(g), 2)))
+
+
+@needs.vulkan
+def test_on_vulkan():
+    (sample,) = kernels.random_samples(content := graphs.classifier(), 1)
+    outputs = vulkan_sdk.outputs(translate(content, consumer="vulkan"), signless(sample))
+    assert difference([outputs], kernels.judged(content, [sample])[1]) is None
 
 
 def published(*schemes):
