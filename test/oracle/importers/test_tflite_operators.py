@@ -32,6 +32,11 @@ def test_random_files(name, type):
     assert {seed: found for seed, found in faults.items() if found} == {}
 
 
+def test_an_lstm_s_cell_is_clipped_where_it_saturates():
+    """To -32767, although its clip lies further out."""
+    assert fault(case("UNIDIRECTIONAL_SEQUENCE_LSTM", I16, 39)) is None
+
+
 @needs.arm
 @pytest.mark.parametrize(("name", "type"), GENERATORS)
 def test_in_the_reference_model(name, type):

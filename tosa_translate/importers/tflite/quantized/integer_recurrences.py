@@ -58,8 +58,9 @@ def _step(lstm: LstmInputs, cell_clip: float, units: range, x: Value, state: Val
         _product(kept, state[1].slice(-1, units.start, len(units)), scale, lstm.memory),
         _product(admitted, candidate, _GATE_SCALE, lstm.memory),
     )
-    if 0 < cell_clip < scale * 2**15:
-        memory = clip(memory, -int(cell_clip / scale), int(cell_clip / scale))
+    if cell_clip > 0:
+        limit = int(min(cell_clip / scale, 2**15 - 1))
+        memory = clip(memory, -limit, limit)
     squashed = sigmoids_16.tanh(memory, 2.0 ** round(math.log2(scale)))
     return [_product(shown, squashed, _GATE_SCALE, lstm.hidden), memory]
 
