@@ -46,7 +46,6 @@ class Operator:
     inputs: list
     outputs: list
     options: object = None
-    intermediates: list = ()
 
 
 @dataclass
@@ -62,7 +61,7 @@ class Subgraph:
         return result
 
     def tensors(self):
-        used = [t for op in self.operators for t in (*op.inputs, *op.outputs, *op.intermediates)]
+        used = [t for op in self.operators for t in (*op.inputs, *op.outputs)]
         return list(dict.fromkeys(filter(None, [*self.inputs, *used, *self.outputs])))
 
 
@@ -88,7 +87,6 @@ def model(*subgraphs, signatures=(), metadata=()):
                 0: ("I", codes.setdefault(op.name, len(codes))),
                 1: indices(op.inputs),
                 2: indices(op.outputs),
-                8: indices(op.intermediates) if op.intermediates else None,
                 **_options(op.options),
             }
             for op in graph.operators

@@ -12,7 +12,6 @@ from ..ir.graph import DYNAMIC, Shape
 from ..ir.packing import Array
 from ..ops.context import merge, spell
 from ..support.diagnostics import Refusal, brief
-from .arrays import FileArray
 
 _HELP = "give a number, true or false, a list as in 1,2,3 or [[1,2],[3,4]], or a .npy file"
 
@@ -55,6 +54,8 @@ def bound_array(name: str, given: Any, dtype: np.dtype[Any], shape: Shape | None
 
 def _read(text: str) -> Any:
     if text.lower().endswith(".npy"):
+        from .arrays import FileArray  # which is slow to import
+
         return FileArray(text).read()
     words = text.strip().lower().replace("inf", "Infinity").replace("nan", "NaN")
     return json.loads(words if words.startswith("[") else f"[{words}]")

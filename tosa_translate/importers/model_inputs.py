@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from ..formats.input_values import bound_array
 from ..ir.graph import DYNAMIC, Shape, shape_flag
 from ..ir.packing import Array
 from ..support.diagnostics import Refusal, brief
@@ -56,8 +57,6 @@ def requested_inputs(
     inputs = _with_sizes(inputs, shapes, named)
     arrays = {}
     for key, given in request.input_values.items():
-        from ..formats.input_values import bound_array  # which most models need not wait for
-
         bound = _find("--input-value", key, inputs)
         arrays[bound.name] = bound_array(bound.name, given, bound.element_type, bound.shape)
     return _with_sizes(inputs, {name: array.shape for name, array in arrays.items()}, {}), arrays

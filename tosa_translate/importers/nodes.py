@@ -67,6 +67,14 @@ class NodeOrigins(Origins):
         return f"{brief(op_type)} {self._noun} '{brief(name)}'"
 
 
+def random_numbers() -> Refusal:
+    return Refusal("it draws random numbers, which TOSA cannot")
+
+
+def data_dependent_size() -> DataDependent:
+    return DataDependent("the size of its result depends on data, and TOSA's sizes are fixed")
+
+
 def functions_of(*modules: ModuleType) -> dict[str, Function]:
     """Those whose names start with a capital, and those of a module's `MORE`."""
     found: dict[str, Function] = {}

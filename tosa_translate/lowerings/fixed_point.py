@@ -17,7 +17,7 @@ from ..ops.window import PLAIN_WINDOW
 SAFE_I32 = 2**29
 """`rescale` requires its scaled input to stay below this, whatever the result's type."""
 
-_MOST_SHIFT = 62
+MOST_SHIFT = 62
 
 
 def fixed_point(ratio: ArrayLike, bits: int = 31) -> tuple[Array, Array]:
@@ -25,7 +25,7 @@ def fixed_point(ratio: ArrayLike, bits: int = 31) -> tuple[Array, Array]:
     ratio = np.asarray(ratio, np.float64)
     fraction, exponent = np.frexp(ratio)
     rounds_up = np.rint(fraction * 2**bits) == 2**bits
-    shift = np.minimum(bits - exponent - rounds_up, _MOST_SHIFT)
+    shift = np.minimum(bits - exponent - rounds_up, MOST_SHIFT)
     return np.rint(np.ldexp(ratio, shift)), shift
 
 

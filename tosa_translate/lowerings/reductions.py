@@ -24,19 +24,23 @@ def mean(b: OpBuilder, x: Tensor, axes: Sequence[int]) -> Tensor:
     return b.mul(reduce_over(b, "reduce_sum", x, axes), 1 / length)
 
 
+def halves_of(b: OpBuilder, x: Tensor, axis: int, length: int) -> list[Tensor]:
+    """Of its first `length` elements. If that is odd, they share the middle one."""
+    half = (length + 1) // 2
+    return [b.slice(x, {axis: (start, half)}) for start in (0, length - half)]
+
+
 def reduce_by_halves(b: OpBuilder, kind: str, x: Tensor, axis: int) -> Tensor:
     """reduce_max(x) = reduce_max(maximum(the first half of x, the second half)), and the like
 
-    Of an odd length, the halves share the middle element. A product takes the last one separately.
+    Of an odd length, a product takes the last element separately.
     """
     left_over = []
     while (length := static_shape(x)[axis]) > 1:
         if kind == "reduce_product" and length % 2:
             length -= 1
             left_over.append(b.slice(x, {axis: (length, 1)}))
-        half = (length + 1) // 2
-        halves = [b.slice(x, {axis: (start, half)}) for start in (0, length - half)]
-        x = b.create(_OF_TWO[kind], *halves)
+        x = b.create(_OF_TWO[kind], *halves_of(b, x, axis, length))
     for factor in left_over:
         x = b.mul(x, factor)
     return x

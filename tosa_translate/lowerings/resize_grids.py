@@ -13,10 +13,10 @@ from ..build.op_builder import OpBuilder
 from ..ir.graph import Shape, Tensor
 from ..ir.packing import Array
 from ..ir.profiles import LEVELS
+from ..ops.window import SHRINKING_LIMIT
 from .rearranging import permute
 
 _GREATEST_NUMERATOR = 16  # of a scale factor that does not show in the sizes
-_GREATEST_SHRINKING = 16  # that TOSA's resize has
 
 
 class Grid(NamedTuple):
@@ -37,7 +37,7 @@ class Grid(NamedTuple):
 
 def usual_grids(before: int, after: int, *, nearest: bool) -> Iterator[Grid]:
     """Half-pixel centres come first, since NPUs take only that form of a nearest resize."""
-    if before >= _GREATEST_SHRINKING * (after + 1):
+    if before >= SHRINKING_LIMIT * (after + 1):
         return
     factors = (
         Fraction(numerator, denominator)

@@ -14,6 +14,9 @@ from .shape_functions import block_size, check_scales
 
 MAX_RESIZE_SIZE = 16384
 
+SHRINKING_LIMIT = 16
+"""A resize divides a size by less than this."""
+
 PLAIN_WINDOW: dict[str, Any] = {"pad": (0, 0, 0, 0), "stride": (1, 1), "dilation": (1, 1)}
 
 
@@ -127,7 +130,7 @@ def resize(context: OpContext) -> None:
         n, d = scale[2 * i : 2 * i + 2]
         detail = f"along {axis} the scale is {n}/{d}, offset {offset[i]} and border {border[i]}"
         need(n <= 2048, "a scale's numerator must be 2048 or less", detail)
-        need(d < 16 * n, "a scale must be above 1/16", detail)
+        need(d < SHRINKING_LIMIT * n, f"a scale must be above 1/{SHRINKING_LIMIT}", detail)
         need(-n <= offset[i] < 16 * n, "offset must be in [-n, 16 n) for a scale n/d", detail)
         need(-16 * n <= border[i] < n, "border must be in [-16 n, n) for a scale n/d", detail)
         context.use_level("MAX_SCALE", n // d)

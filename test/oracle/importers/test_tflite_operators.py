@@ -8,7 +8,7 @@ import pytest
 from tflite_operators import GENERATORS, I16, QUANTIZED, case, fault, our_outputs, signless
 from tools import reference_outputs
 
-from tosa_translate import Runner, translate
+from tosa_translate import translate
 from tosa_translate.importers.tflite.function_table import PLAIN
 
 CASES = int(os.environ.get("TOSA_TRANSLATE_TFLITE_CASES", "6"))
@@ -21,8 +21,7 @@ def in_the_reference_model(file, samples):
 
 
 def optimized(file, samples):
-    runner = Runner(translate(file, optimize=True))
-    return [runner.run(*signless(sample)) for sample in samples]
+    return our_outputs(translate(file, optimize=True), samples)
 
 
 @pytest.mark.parametrize(("name", "type"), GENERATORS)

@@ -20,7 +20,6 @@ _Item = TypeVar("_Item")
 _NUMBERS = {
     "b": number_types.Int8Flags,
     "B": number_types.Uint8Flags,
-    "H": number_types.Uint16Flags,
     "i": number_types.Int32Flags,
     "I": number_types.Uint32Flags,
     "Q": number_types.Uint64Flags,

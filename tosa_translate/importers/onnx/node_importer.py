@@ -14,8 +14,15 @@ from ...ir.ordering import CycleError, topological_order
 from ...ops.context import need
 from ...support.diagnostics import Refusal, brief
 from ...support.string_literals import decoded
-from ..nodes import MALFORMED, NodeOrigins, NodeRefusal, Scope, misfit
-from ..tracing.control import DataDependent
+from ..nodes import (
+    MALFORMED,
+    NodeOrigins,
+    NodeRefusal,
+    Scope,
+    data_dependent_size,
+    misfit,
+    random_numbers,
+)
 from ..tracing.tracer import tracer
 from ..tracing.value import Value
 from .initializers import Weights
@@ -96,11 +103,9 @@ class NodeImporter:
         if (domain, node.op_type) in OPERATORS:
             return None
         if not domain and node.op_type in RANDOM:
-            return Refusal("it draws random numbers, which TOSA cannot")
+            return random_numbers()
         if not domain and node.op_type in DATA_DEPENDENT:
-            return DataDependent(
-                "the size of its result depends on data, and TOSA's sizes are fixed"
-            )
+            return data_dependent_size()
         schema = self._schema(node)
         if schema and (schema.has_function or schema.has_context_dependent_function):
             return None

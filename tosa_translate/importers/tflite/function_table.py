@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...support.diagnostics import Refusal
-from ..nodes import Function, functions_of
-from ..tracing.control import DataDependent
+from ..nodes import Function, data_dependent_size, functions_of, random_numbers
 from .builtins import (
     activations,
     control,
@@ -72,9 +71,9 @@ def lack(node: Node) -> Refusal | None:
     if is_custom:
         return Refusal("it is a custom operator, which TOSA cannot hold")
     if name in _RANDOM:
-        return Refusal("it draws random numbers, which TOSA cannot")
+        return random_numbers()
     if name in _DATA_DEPENDENT:
-        return DataDependent("the size of its result depends on data, and TOSA's sizes are fixed")
+        return data_dependent_size()
     return Refusal("this operator is not supported")
 
 

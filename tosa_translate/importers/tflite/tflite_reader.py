@@ -77,8 +77,8 @@ class _ModelReader(GraphReader):
             if index < len(graph.names) and alias not in graph.tensors:
                 ends.aliases.setdefault(graph.names[index], []).append(alias)
         for name, tensor in graph.tensors.items():
-            if tensor.quantization:
-                ends.quantization[name] = tensor.quantization
+            if quantization := tensor.quantization:
+                ends.quantization[name] = quantization
         wanted = [*self.outputs, *self.starts, *self.stops]
         self.nodes = graph.needed(wanted, is_whole=not self.is_pruned)
         self.scope = {}

@@ -11,7 +11,7 @@ import numpy as np
 from ....ir.packing import Array
 from ....ops.context import need
 from ....support.diagnostics import brief
-from ...nodes import Ints
+from ...nodes import Ints, random_numbers
 from ...tracing import indexing, layout
 from ...tracing.elementwise import divide, remainder
 from ...tracing.value import Operand, Value, broadcast_shape, where
@@ -26,10 +26,8 @@ def Identity(input: Any = None) -> Any:
 def Dropout(
     data: Value, ratio: Operand = 0.5, training_mode: int = 0, *, seed: int = 0
 ) -> tuple[Value, Value]:
-    need(
-        not training_mode or data.like(ratio).number == 0,
-        "it draws random numbers, which TOSA cannot",
-    )
+    if training_mode and data.like(ratio).number != 0:
+        raise random_numbers()
     return data, Value.full(data.shape, True, bool)
 
 

@@ -8,7 +8,7 @@ from ...tracing import conversion
 from ...tracing.elementwise import clip, divide, round_half_away
 from ...tracing.value import Value
 from ..encodings import Encoded, Encoding, rounded
-from ..quantized.rescaling import Multiplier, rescale
+from ..quantized.rescaling import requantized
 
 
 def CAST(x: Value, *, result: Encoding) -> Value:
@@ -27,8 +27,7 @@ def DEQUANTIZE(x: Encoded) -> Value:
 def QUANTIZE(x: Encoded, *, result: Encoding, exact: bool) -> Value:
     """TOSA rounds a tie to even, and has no division. So a float is first moved onto its step."""
     if x.value.is_integer:
-        ratio = Multiplier.of(x.scale / result.scale)
-        return rescale(x.value, ratio, result.dtype, x.zero_point, result.zero_point)
+        return requantized(x, result)
     real, scale = x.value.astype(np.float32), Value.of(result.scale, np.float32)
     if exact or real.is_known:
         real = round_half_away(divide(real, scale, exact=True)) * scale

@@ -87,9 +87,10 @@ PADV2 = PAD
 
 
 def MIRROR_PAD(x: Value, paddings: Array, *, mode: int = 0) -> Value:
-    fits = all(max(pair) <= x.shape[axis] for axis, pair in _amounts(paddings).items())
+    amounts = _amounts(paddings)
+    fits = all(max(pair) <= x.shape[axis] for axis, pair in amounts.items())
     need(fits, "it mirrors more than its input has")
-    return layout.pad_with_elements(x, _amounts(paddings), ("reflect", "symmetric")[mode])
+    return layout.pad_with_elements(x, amounts, ("reflect", "symmetric")[mode])
 
 
 def DEPTH_TO_SPACE(x: Value, *, block_size: int) -> Value:

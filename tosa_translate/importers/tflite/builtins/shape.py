@@ -8,8 +8,7 @@ import numpy as np
 
 from ....ir.graph import Shape
 from ....ir.packing import Array
-from ...nodes import Ints
-from ...tracing.control import DataDependent
+from ...nodes import Ints, data_dependent_size
 from ...tracing.layout import counted
 from ...tracing.value import Value, broadcast_shape
 from ..encodings import Encoding
@@ -20,7 +19,7 @@ def result_sizes(sizes: Value | None, declared: Shape | None) -> Shape:
     if sizes is not None and sizes.array is not None:
         return tuple(sizes.array.ravel().tolist())
     if declared is None:
-        raise DataDependent("the size of its result depends on data, and TOSA's sizes are fixed")
+        raise data_dependent_size()
     return declared
 
 

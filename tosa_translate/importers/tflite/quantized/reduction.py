@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from ....lowerings.fixed_point import MOST_SHIFT
 from ...nodes import Ints
 from ...tracing.reduction import axes_of, reduce
 from ...tracing.value import Value
@@ -22,7 +23,7 @@ _UNIT_BITS = 7  # of fraction, in a normalized number
 def _scaled_sum(x: Encoded, axes: Ints, count: int, result: Encoding) -> Value:
     """The multiplier is divided by `count`, and rounded down."""
     significand, shift = Multiplier.of(x.scale / result.scale)
-    more = np.minimum(count.bit_length() - 1, np.minimum(32, 62 - shift))
+    more = np.minimum(count.bit_length() - 1, np.minimum(32, MOST_SHIFT - shift))
     multiplier = Multiplier((significand << more) // count, shift + more)
     return narrowed(reduce("sum", centered(x), axes if x.value.ndim else ()), multiplier, result)
 

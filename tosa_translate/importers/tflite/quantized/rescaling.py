@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ....ir.dtypes import I8, I32, I48
 from ....ir.packing import Array
+from ....lowerings.fixed_point import MOST_SHIFT
 from ....ops.context import need
 from ...tracing.held_types import SourceType, held_type, integer_range, offset_of
 from ...tracing.tracer import tracer
 from ...tracing.value import Value, derive, elementwise
 from ..encodings import Encoded, Encoding
 
-_LEAST_SHIFT, _MOST_SHIFT = 2, 62
+_LEAST_SHIFT = 2
 _USUAL_SHIFT = 27
 """Or more. A sum that is too large for it is millions of times what its result can hold."""
 
@@ -34,8 +35,8 @@ class Multiplier(NamedTuple):
         carries = significand == 2**31
         shift = 31 - exponent - carries
         need((np.isfinite(fraction) & (fraction >= 0)).all(), "its scales must be positive")
-        significand = np.where(shift > _MOST_SHIFT, 0, significand / (1 + carries))
-        shifts = np.where(significand, shift, _MOST_SHIFT).astype(np.int64)
+        significand = np.where(shift > MOST_SHIFT, 0, significand / (1 + carries))
+        shifts = np.where(significand, shift, MOST_SHIFT).astype(np.int64)
         return Multiplier(significand.astype(np.int64), shifts)
 
     def short(self) -> Multiplier:
@@ -145,6 +146,11 @@ def centered(x: Encoded, multiplier: Multiplier = ONE) -> Value:
 
 def narrowed(x: Value, multiplier: Multiplier, result: Encoding, input_zp: int = 0) -> Value:
     return rescale(x, multiplier, result.dtype, input_zp, result.zero_point)
+
+
+def requantized(x: Encoded, result: Encoding) -> Value:
+    """The same real numbers in another encoding."""
+    return narrowed(x.value, Multiplier.of(x.scale / result.scale), result, x.zero_point)
 
 
 def unfolded(*operands: Encoded) -> list[Encoded]:

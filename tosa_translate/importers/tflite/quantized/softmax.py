@@ -40,9 +40,8 @@ def _real_gaps(scale: float) -> tuple[Value, Value]:
     return counts, scaled
 
 
-def _exponentials(index: Value, scale: float) -> tuple[Value, Value]:
+def _exponentials(index: Value, counts: Value, gaps: Value) -> tuple[Value, Value]:
     """With the sum of each row."""
-    counts, gaps = _real_gaps(scale)
     powers = look_up(index, where(counts, fixed_point.exponential(gaps, _GAP_BITS), 0))
     return powers, reduce("sum", fixed_point.shift_nearest(powers, _SUM_BITS), [-1])
 
@@ -50,7 +49,7 @@ def _exponentials(index: Value, scale: float) -> tuple[Value, Value]:
 def SOFTMAX(x: Encoded, *, beta: float = 0, result: Encoding) -> Value:
     if x.value.dtype == np.int16:
         return _of_16_bits(x.value, x.scale * beta)
-    powers, total = _exponentials(_gap_index(x.value), x.scale * beta)
+    powers, total = _exponentials(_gap_index(x.value), *_real_gaps(x.scale * beta))
     zeros = fixed_point.leading_zeros(total)
     inverse = fixed_point.inverse(fixed_point.shift_left(total, zeros - 1))
     bits = 8 * result.dtype.itemsize
@@ -84,8 +83,8 @@ def LOG_SOFTMAX(x: Encoded, *, result: Encoding) -> Value:
     """Its result has 4 integer bits, so a gap of 16 or more gives the least number."""
     need(x.value.dtype.itemsize == 1, "TFLite has it for 8 bits, and for floats")
     index, widest = _gap_index(x.value), fixed_point.constant(-16, _GAP_BITS)
-    logarithm = fixed_point.logarithm(_exponentials(index, x.scale)[1], _SUM_BITS)
     counts, gaps = _real_gaps(x.scale)
+    logarithm = fixed_point.logarithm(_exponentials(index, counts, gaps)[1], _SUM_BITS)
     exact = look_up(index, where(counts, clip(gaps, widest, None), widest)) - logarithm
     steps = fixed_point.shift_right(exact, 31 - _GAP_BITS - 4)
     return rescale(steps, ONE, result.dtype, 0, result.range[1])

@@ -16,7 +16,7 @@ from ..encodings import Encoded, Encoding
 from . import fixed_point_functions as fixed_point
 from .elementwise import extreme
 from .lookups import sampled, tabulated
-from .rescaling import ONE, Multiplier, centered, narrowed, unfolded
+from .rescaling import ONE, Multiplier, centered, narrowed, requantized, unfolded
 
 Side = Callable[[Value], Value]
 
@@ -32,13 +32,9 @@ def _by_sampling(name: str) -> Callable[..., Value]:
 
 def _rectifier(low: float, high: float | None) -> Callable[..., Value]:
     def function(x: Encoded, *, result: Encoding) -> Value:
-        return result.limited(_requantized(x, result), low, high)
+        return result.limited(requantized(x, result), low, high)
 
     return function
-
-
-def _requantized(x: Encoded, result: Encoding) -> Value:
-    return narrowed(x.value, Multiplier.of(x.scale / result.scale), result, x.zero_point)
 
 
 MORE = {
@@ -123,7 +119,7 @@ def LEAKY_RELU(x: Encoded, *, alpha: float = 0, result: Encoding) -> Value:
     ratio = Multiplier.of(x.scale * abs(alpha) / result.scale)
 
     def rising(values: Value) -> Value:
-        return _requantized(x.holding(values), result)
+        return requantized(x.holding(values), result)
 
     def sloped(values: Value) -> Value:
         if alpha < 0:
@@ -134,7 +130,6 @@ def LEAKY_RELU(x: Encoded, *, alpha: float = 0, result: Encoding) -> Value:
 
 
 def PRELU(x: Encoded, alpha: Encoded, *, result: Encoding) -> Value:
-    unit = Multiplier.of(x.scale / result.scale)
     ratio = Multiplier.of(x.scale * alpha.scale / result.scale)
     if alpha.value.is_known:  # an NPU takes two operands of one type
         alpha = Encoded(alpha.value.astype(x.value.dtype), alpha.encoding)
@@ -142,7 +137,7 @@ def PRELU(x: Encoded, alpha: Encoded, *, result: Encoding) -> Value:
         alpha = Encoded(centered(alpha).astype(np.int16), Encoding.single(np.int16, 1))
 
     def rising(values: Value) -> Value:
-        return narrowed(values, unit, result, x.zero_point)
+        return requantized(x.holding(values), result)
 
     def sloped(slopes: Value, values: Value) -> Value:
         first, second = map(centered, unfolded(x.holding(values), alpha.holding(slopes)))

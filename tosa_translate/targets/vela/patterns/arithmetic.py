@@ -11,7 +11,7 @@ from ....build.rewriter import Rewriter
 from ....ir.dtypes import I8, I16, I32
 from ....ir.graph import Operator, Tensor, either_order
 from ....lowerings.fixed_point import rescale_by
-from ....lowerings.reductions import reduce_by_halves
+from ....lowerings.reductions import halves_of, reduce_by_halves
 from ....ops.window import PLAIN_WINDOW
 from ..npu_limits import MOST_ARGMAX_LENGTH, MOST_AXIS
 from .scaling import scaling_of, split
@@ -49,8 +49,7 @@ def argmax_by_keys(op: Operator, rewriter: Rewriter) -> None:
 def _halved(kind: str, x: Tensor, most: int, rewriter: Rewriter) -> Tensor:
     """The `maximum` or the `minimum` of the halves of its channels, until so few are left."""
     while (length := x.sizes[-1]) > most:
-        half, last = (length + 1) // 2, len(x.sizes) - 1
-        halves = [rewriter.slice(x, {last: (start, half)}) for start in (0, length - half)]
+        halves = halves_of(rewriter, x, len(x.sizes) - 1, length)
         wide = [rescale_by(rewriter, each, I32, 1) for each in halves]
         x = rescale_by(rewriter, rewriter.create(kind, *wide), x.dtype, 1)
     return x
