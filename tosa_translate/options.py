@@ -8,7 +8,7 @@ from .ir.profiles import Target, canonical, target_named, words
 from .support.diagnostics import Refusal, brief
 from .targets import CONSUMERS, consumer_named
 
-QUANTIZATIONS = ("int8", "int16")
+QUANTIZATIONS = ("int8", "int16", "auto")
 
 
 class Options(NamedTuple):
@@ -40,6 +40,7 @@ class Options(NamedTuple):
     mean: float | Sequence[float] | None = None
     std: float | Sequence[float] | None = None
     min_snr: float | None = None
+    state: Mapping[Any, Any] | None = None
 
     def resolved(self) -> "Options":
         """With what each option implies, and with lists for words. Refuses what cannot be."""
@@ -50,13 +51,15 @@ class Options(NamedTuple):
                 raise Refusal(f"--input-shape: {problem}")
         shapes = {key: tuple(map(int, shape)) for key, shape in (self.input_shapes or {}).items()}
         if self.calibration is not None and not self.quantize:
-            raise Refusal("--calibration has no use without --quantize", "add --quantize int8")
+            raise Refusal("--calibration has no use without --quantize", "add --quantize auto")
         if self.calibration is None and (self.mean is not None or self.std is not None):
             raise Refusal("--mean and --std have no use without samples", "add --calibration")
         if self.min_snr is not None and not self.quantize:
-            raise Refusal("--min-snr has no use without --quantize", "add --quantize int8")
+            raise Refusal("--min-snr has no use without --quantize", "add --quantize auto")
         if self.min_snr is not None and not _is_number(self.min_snr):
             raise Refusal(f"--min-snr is a number of dB, not {brief(self.min_snr)}")
+        if self.state and not isinstance(self.state, Mapping):
+            raise Refusal(f"state maps inputs to outputs, and is {brief(self.state)}")
         fast_math = self.fast_math or bool(self.quantize)
         return self._replace(
             input_shapes=shapes or None,
@@ -83,6 +86,7 @@ class Options(NamedTuple):
             mean=None,
             std=None,
             min_snr=None,
+            state=None,
         )
 
     def for_running(self) -> "Options":
@@ -139,6 +143,7 @@ if TYPE_CHECKING:
         mean: float | Sequence[float] | None
         std: float | Sequence[float] | None
         min_snr: float | None
+        state: Mapping[Any, Any] | None
 
 
 def _is_number(value: Any) -> bool:

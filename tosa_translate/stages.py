@@ -155,6 +155,18 @@ def _cut(job: Translation) -> None:
     job.imported, job.head = cut(job.imported, inputs, outputs, job.unsigned, job.report)
 
 
+def _declare_state(job: Translation) -> None:
+    from .passes.declared_state import declare_state
+
+    declare_state(job.imported, job.options.state or {}, job.report)
+
+
+def _settle_state(job: Translation) -> None:
+    from .passes.declared_state import settle_state
+
+    settle_state(job.graph, job.report)
+
+
 def _check_types(job: Translation) -> None:
     job.types = types = conform.all_types(job.graph)
     if not job.purpose.lenient:
@@ -215,7 +227,7 @@ def _quantize(job: Translation) -> None:
     inputs = input_ports(graph, job.imported.input_names)
     outputs = ports_of(graph.outputs, "out", job.imported.output_names)
     request = Request(
-        dtype=I8 if options.quantize == "int8" else I16,
+        dtype={"int8": I8, "int16": I16}.get(options.quantize or ""),
         preferences=preferences_of(options.consumer),
         reader=SampleReader(inputs, outputs, Normalization.of(options.mean, options.std), job.head),
         calibration=options.calibration,
@@ -318,6 +330,7 @@ STAGES = (
     Stage(_cut, lambda job, o: o.cuts),
     Stage(_check_types),  # after the cut, which may leave a type out
     Stage(_finalize, lambda job, o: not job.rewrites and job.goes_on),
+    Stage(_declare_state, lambda job, o: o.state and job.goes_on),
     Stage(_keep_names, lambda job, o: job.rewrites),
     Stage(_legalize, lambda job, o: o.legalize or job.is_from_importer),  # the others need it valid
     Stage(_check_before_rewriting, lambda job, o: o.optimize or o.integer_io or o.consumer),
@@ -329,6 +342,7 @@ STAGES = (
     Stage(_tell_savings, lambda job, o: job.is_valid and o.optimize and not o.quantize),
     Stage(_fit, lambda job, o: job.is_valid and o.consumer),
     Stage(_restore_names, lambda job, o: job.rewrites),
+    Stage(_settle_state, lambda job, o: job.graph.feedback),
 
     # What is checked here is what is written.
     Stage(_ask_consumer, lambda job, o: job.is_valid and o.consumer),

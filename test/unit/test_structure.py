@@ -111,6 +111,7 @@ def test_only_readers_and_builders_construct_operators():
     assert makers == {
         "passes/legalize/__init__.py",
         "passes/optimize/folding.py",
+        "passes/quantize/tracking.py",
         "passes/validate/__init__.py",
     }
 

@@ -301,6 +301,9 @@ class OpBuilder:
                 kept[axis] = -min(before, 0), x.sizes[axis] + min(before, 0) + min(after, 0)
         return self.slice(x, kept) if kept else x
 
+    def write_variable(self, symbol: str, x: Tensor) -> None:
+        self.insert(Operator(KINDS["variable_write"], [x], [], {"name": symbol}, self.origin))
+
     def concat(self, parts: Sequence[Tensor], axis: int) -> Tensor:
         """In groups, where there are more parts than one operator may have."""
         while len(parts) > MOST_TENSORS:

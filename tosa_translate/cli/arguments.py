@@ -68,6 +68,13 @@ def _input_value(text: str) -> tuple[str, str]:
     return name, value
 
 
+def _state(text: str) -> tuple[str, str]:
+    source, _, result = text.partition("=")
+    if not (source and result):
+        raise argparse.ArgumentTypeError(f"expected INPUT=OUTPUT, as in h=next_h, not {text!r}")
+    return source, result
+
+
 def tensor_names(text: str) -> str:
     """Only the model can tell which commas belong to a name."""
     if not text.replace(",", "").strip():
@@ -117,14 +124,17 @@ def add_translation_flags(parser: Parser) -> None:
         help=f"rewrite the graph for one of {', '.join(CONSUMERS)}")
     flag("--optimize", help="fold constants, and remove operators that are not needed")
     flag("--fast-math", help="also fold batch norm and the like (floats round differently)")
-    add("--quantize", metavar="TYPE", help="int8 or int16 activations, with int8 weights (lossy)")
+    add("--quantize", metavar="TYPE",
+        help="auto, int8 or int16 activations, with int8 weights (lossy)")
     add("--calibration", metavar="FILE", nargs="+", action="extend",
         help="samples for --quantize: .npz, .npy, .bin, .csv, images, or a folder of them")
     add("--mean", metavar="M,...", type=_numbers,
         help="an input gets (pixel - mean) / std; in 0 to 255, for all channels or for each")
     add("--std", metavar="S,...", type=_numbers, help="goes with --mean")
     add("--min-snr", metavar="DB", type=float,
-        help="--quantize fails if an output is below this (default: 10)")
+        help="each output must reach this (default: auto aims at 20, and 10 is the least)")
+    add("--state", metavar="INPUT=OUTPUT", type=_state, action="append", default=[],
+        help="that output is fed back to that input; the samples need not hold it")
     flag("--integer-io", help="remove the float quantize and dequantize at inputs and outputs")
 
     add = parser.add_argument_group("cutting (--summary=operators lists the names)").add_argument

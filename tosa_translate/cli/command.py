@@ -21,6 +21,7 @@ def options_from(args: Namespace) -> Options:
     """Of the flags that `arguments.add_translation_flags` declares."""
     given: dict[str, Any] = {name: getattr(args, name) for name in Options._fields}
     given |= {"input_shapes": dict(args.input_shapes), "input_values": dict(args.input_values)}
+    given["state"] = dict(args.state)
     return Options(**given)
 
 

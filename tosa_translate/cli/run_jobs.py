@@ -83,7 +83,9 @@ class _ModelRun:
         self.session = self.comparison.model if self.comparison else models.session()
         self.samples = _samples(models, self.session, (self.comparison or self.session).inputs)
         self.count = self.samples.count or 1
+        self.session.feeds_back = self.samples.lacks_state
         if self.comparison:
+            self.comparison.other.feeds_back = self.samples.lacks_state
             models.warn_of_estimates(self.comparison.prepare(self.samples))
         self.expected = Expected(self.samples, self.session, tolerance)
         if given and not (self.comparison or self.expected.differences):

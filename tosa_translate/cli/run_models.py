@@ -80,6 +80,13 @@ class Models:
         if self.args.scales:
             for session in [s for s in (model, other) if _is_quantized(s)] or [model]:
                 session.use_scales(read_scales(self.args.scales, session.graph))
+        for session, twin in (model, other), (other, model):
+            if len(session.graph.outputs) > max(
+                (pair.output for pair in twin.feedback), default=-1
+            ):
+                session.declare(
+                    session.feedback or [pair._replace(initial=0) for pair in twin.feedback]
+                )
         return Comparison(model, other, tolerance, same_source=is_same)
 
     def warn_of_estimates(self, ports: Sequence[Port]) -> None:

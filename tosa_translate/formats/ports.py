@@ -33,6 +33,7 @@ class Port(NamedTuple):
     tensor: Tensor
     rank_is_known: bool = True  # else any number of leading sizes of 1 will do
     is_unsigned: bool = False  # its bits are known to be read without a sign
+    is_fed_back: bool = False  # samples may leave it out
 
     @property
     def is_scales(self) -> bool:
@@ -91,7 +92,11 @@ def input_ports(graph: Graph, names: Sequence[Sequence[str]]) -> list[Port]:
         if is_unsigned_io(graph, position, tensor)
     }
     ports = ports_of(graph.inputs, "in", names)
-    return [port._replace(is_unsigned=port.tensor in unsigned) for port in ports]
+    fed_back = {graph.inputs[pair.input] for pair in graph.feedback}
+    return [
+        port._replace(is_unsigned=port.tensor in unsigned, is_fed_back=port.tensor in fed_back)
+        for port in ports
+    ]
 
 
 def shape_text(shape: Shape) -> str:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from ..ir import elements
 from ..ir.graph import (
+    Feedback,
     Graph,
     Quantization,
     State,
@@ -31,6 +32,7 @@ class Scales(NamedTuple):
     inputs: list[Quantization | None]
     outputs: list[Quantization | None]
     state: list[State]
+    feedback: list[Feedback]
 
 
 def scales_text(graph: Graph) -> str:
@@ -42,9 +44,17 @@ def scales_text(graph: Graph) -> str:
         if is_unsigned_io(graph, position, tensor):
             entry["unsigned"] = True
         sides[f"{position[0]}s"].append(entry)
-    if graph.state:
-        sides["state"] = [_state_entry(graph, index) for index in range(len(graph.state))]
+    if entries := _state_entries(graph):
+        sides["state"] = entries
     return json.dumps(sides, indent=2) + "\n"
+
+
+def _state_entries(graph: Graph) -> list[dict[str, object]]:
+    declared = [
+        {"name": graph.inputs[pair.input].name, **pair._asdict(), "declared": True}
+        for pair in graph.feedback
+    ]
+    return declared + [_state_entry(graph, index) for index in range(len(graph.state))]
 
 
 def _state_entry(graph: Graph, index: int) -> dict[str, object]:
@@ -60,13 +70,13 @@ def _state_entry(graph: Graph, index: int) -> dict[str, object]:
 
 def _state_remark(graph: Graph) -> list[str]:
     lines = ["after each run, copy these outputs to these inputs (--scales FILE saves the list):"]
-    for index in range(len(graph.state)):
-        entry = _state_entry(graph, index)
+    for entry in _state_entries(graph):
         initial = entry["initial"]
         start = "values that only --scales saves" if isinstance(initial, tuple) else initial
         pair = f"output {entry['output']} to input {entry['input']}"
-        lines.append(f"  {pair}: the variable '{brief(entry['name'])}', at first {start}")
-    return lines if graph.state else []
+        kind = "state" if "declared" in entry else "variable"
+        lines.append(f"  {pair}: the {kind} '{brief(entry['name'])}', at first {start}")
+    return lines if len(lines) > 1 else []
 
 
 def scales_remark(graph: Graph) -> str:
@@ -95,6 +105,8 @@ def read_scales(path: str, graph: Graph) -> Scales:
     fields = read_json_object(path)
     try:
         pairs = _list(fields, "state") if "state" in fields else []
+        declared = [pair for pair in pairs if isinstance(pair, dict) and pair.get("declared")]
+        pairs = [pair for pair in pairs if pair not in declared]
         inputs, outputs = _list(fields, "inputs"), _list(fields, "outputs")
         if pairs and graph.variables:
             inputs, outputs, pairs = inputs[: -len(pairs)], outputs[: -len(pairs)], []
@@ -102,6 +114,7 @@ def read_scales(path: str, graph: Graph) -> Scales:
             _side(inputs, "inputs", graph.inputs),
             _side(outputs, "outputs", graph.outputs),
             [_state(pair, graph, index - len(pairs)) for index, pair in enumerate(pairs)],
+            [_feedback(pair, graph) for pair in declared],
         )
     except Refusal as refusal:
         help = "give the file that tosa-translate --scales wrote with this model"
@@ -116,6 +129,24 @@ def _list(fields: dict[str, Any], key: str) -> list[Any]:
 
 def _is_whole(value: Any, low: int, high: int) -> bool:
     return type(value) in (int, float) and low <= value <= high and value == math.floor(value)
+
+
+def _feedback(entry: dict[str, Any], graph: Graph) -> Feedback:
+    subject = f"the state '{brief(entry.get('name', ''))}'"
+    for key, tensors in ("input", graph.inputs), ("output", graph.outputs):
+        if not _is_whole(entry.get(key), 0, len(tensors) - 1):
+            raise Refusal(f'"{key}" of {subject} is not the position of one')
+    source, result = (
+        graph.inputs[int(entry["input"])].type,
+        graph.outputs[int(entry["output"])].type,
+    )
+    if not source.is_static or (source.dtype, source.size) != (result.dtype, result.size):
+        raise Refusal(f"{subject} pairs a {source} with a {result}")
+    if not _is_whole(
+        entry.get("initial"), *(source.dtype.range if source.dtype.is_integer else (0, 0))
+    ):
+        raise Refusal(f'"initial" of {subject} is not an integer that fits {source.dtype}')
+    return Feedback(*(int(entry[key]) for key in Feedback._fields))
 
 
 def _state(entry: Any, graph: Graph, from_end: int) -> State:

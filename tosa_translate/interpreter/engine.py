@@ -26,7 +26,8 @@ in the order of execution. It may keep the arrays, and must not change them.
 class Interpreter:
     """Prepares a graph once, and runs it many times. The graph must not change meanwhile.
 
-    `max_iterations` bounds each execution of a loop.
+    `max_iterations` bounds each execution of a loop. A `frugal` one is slower: it keeps no weights
+    in the form in which they are multiplied.
     """
 
     def __init__(
@@ -35,8 +36,9 @@ class Interpreter:
         *,
         custom: CustomFunctions | None = None,
         max_iterations: int | None = None,
+        frugal: bool = False,
     ) -> None:
-        self.graph, self.max_iterations = graph, max_iterations
+        self.graph, self.max_iterations, self._frugal = graph, max_iterations, frugal
         self._custom, self.variables = custom or {}, Variables(graph)
         self._planner: Planner | None = None
 
@@ -49,7 +51,7 @@ class Interpreter:
         graph, observed = self.graph, observe is not None
         arrays = self._checked(inputs)
         if self._planner is None or self._planner.observed != observed:
-            self._planner = Planner(graph, self.variables, self._custom, observed)
+            self._planner = Planner(graph, self.variables, self._custom, observed, self._frugal)
         if observe:
             for tensor, array in zip(graph.inputs, arrays, strict=True):
                 observe(None, tensor, array)

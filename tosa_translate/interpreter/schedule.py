@@ -40,9 +40,15 @@ class Planner:
     """Makes the plans of one graph. With `observed`, no tensor is overwritten or skipped."""
 
     def __init__(
-        self, graph: Graph, variables: Variables, custom: CustomFunctions, observed: bool
+        self,
+        graph: Graph,
+        variables: Variables,
+        custom: CustomFunctions,
+        observed: bool,
+        frugal: bool,
     ) -> None:
         self.graph, self.variables, self.custom, self.observed = graph, variables, custom, observed
+        self._frugal = frugal
         self._plans: dict[Block, Plan] = {}
         self._dispatcher = Dispatcher()
 
@@ -114,6 +120,8 @@ class Planner:
         """Specializes the step: for good if it can, and else whenever its sizes change."""
         op, specialize = step.op, self._dispatcher.specialize
         values = [constants.get(tensor) for tensor in op.inputs]
+        if self._frugal and op.kind.traits.convolution:
+            values[1] = None
         varying = [index for index in parameters(op.kind, len(values)) if values[index] is None]
         if not varying and all(
             x.shape == t.type.shape for x, t in zip(operands, op.inputs, strict=True)

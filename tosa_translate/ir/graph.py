@@ -257,6 +257,14 @@ class State(NamedTuple):
     initial: Tensor  # a constant
 
 
+class Feedback(NamedTuple):
+    """An output of the model's own that the application copies to an input, by their positions."""
+
+    input: int
+    output: int
+    initial: int = 0  # every element of the input, before the first run
+
+
 IoPosition = tuple[str, int]
 """An input or an output by its position, which outlasts rewriting: ("input", 0)."""
 
@@ -271,6 +279,7 @@ class Graph:
         self.origins = origins or Origins()
         self.quantization: dict[Tensor, Quantization] = {}  # where known; no .tosa file holds it
         self.state: list[State] = []  # of the last inputs and outputs, in order; nor this
+        self.feedback: list[Feedback] = []  # nor this
         self.unsigned_io: frozenset[IoPosition] = frozenset()  # their types were unsigned; nor this
 
     @property
@@ -325,6 +334,6 @@ def copy_graph(graph: Graph) -> Graph:
     twin = Graph(blocks[graph.main], graph.origins)
     twin.variables = dict(zip(graph.variables, copied(graph.variables.values()), strict=True))
     twin.version, twin.state = graph.version, list(graph.state)
-    twin.unsigned_io = graph.unsigned_io
+    twin.feedback, twin.unsigned_io = list(graph.feedback), graph.unsigned_io
     twin.quantization = {twins[t]: q for t, q in graph.quantization.items() if t in twins}
     return twin

@@ -26,7 +26,7 @@ class Cuts:
         self, graph: Graph, uses: Uses, plain_names: Container[str], refused: Iterable[Operator]
     ) -> None:
         """A cut comes before any rewrite, so it knows only the names of a plain translation."""
-        self.uses, self.plain_names = uses, plain_names
+        self.uses, self.plain_names, self.outputs = uses, plain_names, graph.outputs
         self.constants = ConstantValues(uses.producer)
         self.outermost = {inner: op for op in graph.operators for inner in nested_operators(op)}
         self.after_refused = downstream(graph, {self.outermost.get(op, op) for op in refused})
@@ -37,11 +37,25 @@ class Cuts:
         before = self._cut_before(op, self.after_refused) or nearest
         if before:
             where = "just before it" if before == nearest else "before it and the others"
-            return f"{_flag('--outputs', before)} cuts the graph {where}"
+            return f"{cut_flag('--outputs', before)} cuts the graph {where}"
         after = [t for t in op.outputs if self._can_be_cut(t) and self._is_used(t)]
         if after:
-            return f"nothing comes before it; {_flag('--inputs', after)} starts the graph after it"
+            return (
+                f"nothing comes before it; {cut_flag('--inputs', after)} starts the graph after it"
+            )
         return "nothing comes before it; compute it in the application, or replace it in the model"
+
+    def outputs_before(self) -> list[Tensor]:
+        """That leave all the refused operators out, and keep what does not come after them."""
+        found = []
+        for output in self.outputs:
+            is_cut = output in self.after_refused
+            found += (
+                self._cut_before(self.uses.producer[output], self.after_refused)
+                if is_cut
+                else [output]
+            )
+        return list(dict.fromkeys(found))
 
     def _can_be_cut(self, tensor: Tensor) -> bool:
         return tensor.name in self.plain_names and tensor.dtype not in (BOOL, I48, SHAPE)
@@ -72,5 +86,5 @@ def downstream(graph: Graph, operators: Container[Operator]) -> set[Tensor]:
     return found
 
 
-def _flag(flag: str, tensors: list[Tensor]) -> str:
+def cut_flag(flag: str, tensors: list[Tensor]) -> str:
     return flag_with(flag, ",".join(tensor.name or "" for tensor in tensors))

@@ -68,7 +68,7 @@ class Runner:
         else:
             samples = reader.read_in_order(inputs)
         api.warn(reader.warnings.values())
-        results = []
+        session.feeds_back, results = samples.lacks_state, []
         for index, sample in enumerate(samples):
             with naming_sample(index if samples.stacked else None):
                 results.append(session.run(sample))

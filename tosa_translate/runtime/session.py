@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
+import numpy as np
+
 from ..formats.ports import Port, dequantized, input_ports, ports_of, quantized
 from ..formats.samples import IN_MEMORY, misfit
 from ..formats.scales import Scales
 from ..interpreter import Observer, join_scales, split_scales
 from ..ir.dtypes import F32
-from ..ir.graph import Graph, Quantization, State, Tensor
+from ..ir.graph import Feedback, Graph, Quantization, State, Tensor
 from ..ir.import_result import ImportResult
 from ..ir.packing import Array, numpy_dtype
 from ..support.diagnostics import Refusal
@@ -25,7 +27,10 @@ class Engine(Protocol):
 
 
 class Session:
-    """The inputs and outputs that hold state have no ports: the session carries it across."""
+    """The inputs and outputs that hold state have no ports: the session carries it across.
+
+    Those that the user has declared as state do. They are carried only while `feeds_back` is set.
+    """
 
     def __init__(
         self,
@@ -41,20 +46,28 @@ class Session:
         self.outputs = ports_of(graph.outputs, "out", output_names)
         self.scales: dict[Tensor, Quantization] = {}  # of the ports that take and give floats
         self.head = head  # from the whole model's inputs to those of a cut
+        self.feedback, self.feeds_back = list(graph.feedback), False
         self._carry(graph.state)
 
     def reset(self) -> None:
         """Gives the variables, or the inputs that they became, their initial values."""
         self.engine.reset()
         self._state = [state.initial.numpy() for state in self._carried]
+        self._last: list[Array] = []  # the results of the last run
 
     def use_scales(self, scales: Scales) -> None:
         if scales.state:
             self._carry(scales.state)
+        self.declare(scales.feedback or self.feedback)
         tensors = self.graph.inputs + self.graph.outputs
         for tensor, quantization in zip(tensors, scales.inputs + scales.outputs, strict=True):
             if quantization:
                 self.use_scale(tensor, quantization)
+
+    def declare(self, feedback: Sequence[Feedback]) -> None:
+        self.feedback = list(feedback)
+        fed_back = {self.graph.inputs[pair.input] for pair in feedback}
+        self.inputs[:] = [p._replace(is_fed_back=p.tensor in fed_back) for p in self.inputs]
 
     def _carry(self, state: Sequence[State]) -> None:
         self._carried = state
@@ -74,7 +87,13 @@ class Session:
 
     def run(self, sample: Sequence[Array], observe: Observer | None = None) -> list[Array]:
         """From an array for each input port, to one for each output port."""
-        results = self.engine.run(self._operands(sample) + self._state, observe)
+        operands = self._operands(sample) + self._state
+        for pair in self.feedback if self.feeds_back else ():
+            given = operands[pair.input]
+            last = self._last[pair.output] if self._last else np.full_like(given, pair.initial)
+            operands[pair.input] = last.reshape(given.shape)
+        results = self.engine.run(operands, observe)
+        self._last = [array.copy() for array in results] if self.feedback else []
         own = len(results) - len(self._state)
         self._state = results[own:]
         return [

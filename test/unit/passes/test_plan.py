@@ -8,12 +8,11 @@ from tosa_translate import load
 from tosa_translate.formats.ports import input_ports
 from tosa_translate.formats.samples import SampleReader
 from tosa_translate.ir.dtypes import I8, I16
-from tosa_translate.passes.quantize.calibration import calibrate
+from tosa_translate.passes.quantize import Request
 from tosa_translate.passes.quantize.canonical import canonicalize
-from tosa_translate.passes.quantize.choice import choose
 from tosa_translate.passes.quantize.encoding import Encoding
+from tosa_translate.passes.quantize.fitting import fit_to_samples
 from tosa_translate.passes.quantize.float_io import add_float_io
-from tosa_translate.passes.quantize.lowering import lower
 from tosa_translate.passes.quantize.partition import partition
 from tosa_translate.support.diagnostics import Report
 from tosa_translate.support.progress import Progress
@@ -27,15 +26,16 @@ def test_one_calibration_serves_many_plans():
     samples = normal_samples(graph, 16)
     network = partition(graph, canonicalize(graph, preferences, Report()))
     reader = SampleReader(input_ports(graph, ()), ())
-    statistics = calibrate(network, reader, samples, Report(), Progress())
+    request = Request(I8, preferences, reader, samples, None, integer_io=True)
+    planner, bench, _ = fit_to_samples(network, request, Report(), Progress())
 
     def outputs(plan):
-        integers = lower(network, plan, statistics, preferences, Progress())
+        integers = bench.lowered(plan)
         assert {t: value.encoding for t, value in integers.values.items()} == plan.encodings
-        add_float_io(integers.graph, graph.inputs, graph.outputs)
+        add_float_io(integers.graph, graph.inputs, graph.outputs, {})
         return outputs_for(integers.graph, samples)[0]
 
-    narrow = choose(network, statistics, I8, preferences)
+    narrow = planner.plan(planner.usual_widths(I8))
     inner = narrow.encodings.keys() - {*graph.inputs, *graph.outputs}
     widened = {tensor: Encoding.covering(I16, *narrow.encodings[tensor].limits) for tensor in inner}
     mixed = narrow._replace(encodings=narrow.encodings | widened)

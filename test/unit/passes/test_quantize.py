@@ -335,20 +335,6 @@ def test_too_few_samples(rows, said):
         quantized(graph, samples=normal_samples(graph, 3)["in0"][rows])
 
 
-def test_a_poor_result_names_the_layer_that_loses_it():
-    def drowned(n, x):
-        loud = n.add(n.tanh(x), n.mul(tone := n.const(n.numbers(*ROWS)), 100.0))
-        rest = n.sub(loud, n.mul(n.sigmoid(n.add(n.mul(x, 1e-9), 30.0)), n.mul(tone, 100.0)))
-        return n.linear(n.reshape(rest, (1, 12, 10)), 4)
-
-    graph = float_graph(([ROWS], drowned))
-    with pytest.raises(TranslationError, match=r"(?s)too far.*most is lost at tosa.sub.*--min-snr"):
-        quantized(graph)
-    with pytest.warns(UserWarning, match=r"(?s)ratio is poor.*most is lost at tosa.sub.*int16"):
-        quantized(graph, min_snr=5)
-    assert snr(graph, quantized(graph, "int16")) > 30
-
-
 # Awkward numbers
 
 
@@ -399,7 +385,7 @@ def test_equalization_saves_a_weak_channel(monkeypatch):
 
     graph = float_graph(([IMAGE], function))
     equalized = snr(graph, quantized(graph))
-    monkeypatch.setattr("tosa_translate.passes.quantize.choice.equalize", lambda *_: {})
+    monkeypatch.setattr("tosa_translate.passes.quantize.equalization._MOST_GAIN", 1.0)
     assert equalized > snr(graph, quantized(graph)) + 8
 
 

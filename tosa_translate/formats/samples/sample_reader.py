@@ -7,9 +7,11 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ...interpreter import Interpreter
 from ...ir.import_result import ImportResult
-from ...ir.packing import Array
+from ...ir.packing import Array, numpy_dtype
 from ...support.diagnostics import Diagnostic, Place, Refusal, TranslationError, brief, failure
 from ..ports import Port, check_dtype, converted, input_ports
 from . import sources
@@ -27,6 +29,7 @@ class Part(NamedTuple):
     unused: list[str]  # the keys that belong to no input
     is_by_name: bool
     is_for_head: bool = False
+    lacks_state: bool = False  # it has no columns for the inputs that are fed back
 
     @property
     def length(self) -> int:
@@ -52,6 +55,11 @@ class Samples:
     def stacked(self) -> bool:
         """Whether the source has an axis for the sample, even of size 1."""
         return self.stacking is not Stacking.NONE
+
+    @property
+    def lacks_state(self) -> bool:
+        """Whether zeros stand for the inputs that are fed back."""
+        return any(part.lacks_state for part in self.parts)
 
     def as_row(self, output: Array) -> Array:
         """For stacking the outputs in the way that the inputs were."""
@@ -80,6 +88,7 @@ class SampleReader:
         self.inputs, self._outputs, self._normalization = inputs, outputs, normalization
         self._head = head and Interpreter(head.graph)
         self._head_inputs = input_ports(head.graph, head.input_names) if head else []
+        self._without_state = [port for port in inputs if not port.is_fed_back]
         self.warnings: dict[Port, Diagnostic] = {}
 
     def read(self, given: Any) -> Samples:
@@ -95,7 +104,7 @@ class SampleReader:
         if isinstance(given, list | tuple) and given:
             if all(map(sources.is_path, given)):
                 return self._samples(self._parts_in_files(list(map(os.fspath, given))))
-            counts = len(self.inputs), len(self._head_inputs)
+            counts = len(self.inputs), len(self._head_inputs), len(self._without_state)
             if len(given) in counts and all(hasattr(x, "__array__") for x in given):
                 return self.read_in_order(given)
         if not isinstance(given, Iterable):
@@ -157,6 +166,10 @@ class SampleReader:
                 files, arrays = [file for file, _ in row], [array for _, array in row]
                 if part.is_for_head:
                     files, arrays = files[:1] * len(self.inputs), self._run_head(files[0], arrays)
+                for index, port in enumerate(self.inputs) if part.lacks_state else ():
+                    if port.is_fed_back:
+                        files.insert(index, IN_MEMORY)
+                        arrays.insert(index, np.zeros(port.shape or (), numpy_dtype(port.dtype)))
                 yield files, arrays
 
     def _run_head(self, file: str, arrays: list[Array]) -> list[Array]:
@@ -172,10 +185,7 @@ class SampleReader:
 
     def _part(self, source: Callable[[Sequence[Port]], Source]) -> Part:
         """`source` may depend on the inputs that it is for."""
-        if self._head_inputs:
-            part = self._for_cut_or_head(source)
-        else:
-            part = _bind(source(self.inputs), self.inputs, self._outputs)
+        part = self._with_or_without_state(source)
         have_pixels = [column.normalize(self._normalization) for column in part.columns]
         if self._normalization and not any(have_pixels):
             message = "--mean and --std are for images, and for uint8 or CSV that goes into floats"
@@ -187,8 +197,22 @@ class SampleReader:
                 self.warnings.setdefault(column.port, _bytes_warning(column))
         return part
 
+    def _with_or_without_state(self, source: Callable[[Sequence[Port]], Source]) -> Part:
+        """Keys such as in1 may count the inputs that are left out, or not."""
+        own = self._without_state
+        try:
+            return self._for_cut_or_head(source)
+        except TranslationError:
+            if len(own) == len(self.inputs):
+                raise
+        recounted = [port._replace(key=f"in{index}") for index, port in enumerate(own)]
+        with contextlib.suppress(TranslationError):
+            return _bind(source(recounted), recounted, self._outputs)._replace(lacks_state=True)
+        return _bind(source(own), own, self._outputs)._replace(lacks_state=True)
+
     def _for_cut_or_head(self, source: Callable[[Sequence[Port]], Source]) -> Part:
-        assert self._head
+        if not (self._head and self._head_inputs):
+            return _bind(source(self.inputs), self.inputs, self._outputs)
         parts, errors = [], []
         for ports in self.inputs, self._head_inputs:
             try:

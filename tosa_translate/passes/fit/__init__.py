@@ -13,10 +13,10 @@ from ...lowerings.computed_operands import fold_parameters
 from ...lowerings.control_flow import remove_control_flow
 from ...ops.table import OPS
 from ...targets.consumer import Consumer, Fault, Rewrites
+from ..explicit_state import make_state_explicit
 from ..finalize import separate_outputs
 from ..legalize import legalize
 from ..verdicts import failed_preconditions
-from .explicit_state import make_state_explicit
 
 _Rows = list[tuple[Pattern, Sequence[str]]]
 

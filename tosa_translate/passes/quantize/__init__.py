@@ -3,15 +3,19 @@
 canonical     rewrites the float graph into fewer kinds of layer
 partition     divides it into `layers`, which make a `network`
 calibration   runs it on the samples, for the `ranges` of tensors and the `patches` of convolutions
-choice        makes a `plan`: an `encoding` for each tensor, and the gains of `equalization`
+sensitivity   weighs an error in each tensor by its harm to the `output_parts`
+search        climbs the `ladder` of widths, from all in i8 to all in i16
+choice        makes a `plan` for some widths: an `encoding` for each tensor, and `equalization`
 lowering      lets each layer write integer operators to the `emitter`, and round its `weights`
-accuracy      compares the two graphs
+measuring     runs the result, corrects its `biases`, and compares it with the float graph
+accuracy      reports on it, with `advice` if it is poor
 """
 
 from __future__ import annotations
 
 import numpy as np
 
+from ...ir.dtypes import I8
 from ...ir.graph import Graph
 from ...ir.uses import Uses
 from ...ops.table import subject
@@ -20,14 +24,21 @@ from ...support.progress import Progress
 from ..finalize import separate_outputs
 from ..remedies import Cuts, Remedies
 from .accuracy import report_accuracy
-from .calibration import Statistics, calibrate, random_trial
+from .calibration import NO_STATISTICS, random_trial
 from .canonical import canonicalize
-from .choice import choose
+from .carried import expose_state, restore_variables
+from .choice import Planner
+from .fitting import Fitted, fit_to_samples
 from .float_io import add_float_io
 from .layers.base import Unquantizable, is_float
-from .lowering import lower
+from .lowering import Lowered, lower
+from .measuring import Bench
+from .network import Network
+from .output_parts import find_parts
 from .partition import partition
+from .plan import Plan
 from .request import Request
+from .sensitivity import NO_SENSITIVITY
 
 __all__ = ["Request", "quantize"]
 
@@ -43,37 +54,59 @@ def quantize(
         help = remedies.input_shapes or "give them in the model"
         report.error(graph.main.origin, "a graph with dynamic sizes cannot be quantized", help)
     else:
+        del tensors  # with the weights that are about to be replaced
         try:
             with np.errstate(all="ignore"):  # infinities are expected, and NaN is reported
-                _quantize(graph, request, report, progress)
+                _quantize(graph, request, remedies, report, progress)
         except Unquantizable as error:
             _report_refusals(graph, error, remedies, report)
 
 
-def _quantize(graph: Graph, request: Request, report: Report, progress: Progress) -> None:
-    steps = canonicalize(graph, request.preferences, report)
-    network = partition(graph, steps)
+def _quantize(
+    graph: Graph, request: Request, remedies: Remedies, report: Report, progress: Progress
+) -> None:
+    inputs, outputs = list(graph.inputs), len(graph.outputs)
+    carried = expose_state(graph)
+    network = partition(graph, canonicalize(graph, request.preferences, report), carried)
 
-    statistics = Statistics({}, {}, None)
-    if request.calibration is not None:
-        statistics = calibrate(network, request.reader, request.calibration, report, progress)
-    plan = choose(network, statistics, request.dtype, request.preferences)
-    lowered = lower(network, plan, statistics, request.preferences, progress)
-
+    fitted: Fitted | None
+    if request.calibration is None:
+        plan, lowered, fitted = _by_own_scales(network, request, progress)
+    else:
+        fitted = fit_to_samples(network, request, report, progress)
+        plan, lowered, _ = fitted.attempt
     for op in lowered.rounded_again:
         message = f"{subject(op.kind)}: the model's integer weights were rounded again"
         help = "to keep them, use int8 with a scale for each filter, and no zero point"
         report.warning(op.origin, message, help)
-    if statistics.trial or lowered.rounded_again or request.min_snr is not None:
-        trial = statistics.trial or random_trial(graph, lowered.graph)
-        report_accuracy(network, plan, lowered, trial, request, report, progress)
+    if fitted:
+        report_accuracy(fitted, request, remedies, report)
     else:
         report.remark("quantized with the model's own scales", only_on_terminal=True)
 
+    integers = lowered.graph
+    restore_variables(integers, carried)
     if not request.integer_io:
-        add_float_io(lowered.graph, graph.inputs, graph.outputs)
-    graph.main, graph.quantization = lowered.graph.main, lowered.graph.quantization
+        add_float_io(integers, inputs, graph.outputs[:outputs], plan.gains)
+    graph.main, graph.quantization = integers.main, integers.quantization
+    graph.variables = integers.variables
     separate_outputs(graph)
+
+
+def _by_own_scales(
+    network: Network, request: Request, progress: Progress
+) -> tuple[Plan, Lowered, Fitted | None]:
+    """It is measured only if something was lost, or the user asks for a ratio."""
+    preferences = request.preferences
+    planner = Planner(network, NO_STATISTICS, NO_SENSITIVITY, preferences, float_io=False)
+    plan = planner.plan(planner.usual_widths(request.dtype or I8))
+    lowered = lower(network, plan, NO_STATISTICS, {}, preferences, progress)
+    if not lowered.rounded_again and request.min_snr is None:
+        return plan, lowered, None
+    trial = random_trial(network, lowered.graph)
+    parts = find_parts(network, trial.examples)
+    bench = Bench(network, NO_STATISTICS, trial, parts, preferences, progress)
+    return plan, lowered, Fitted(planner, bench, bench.attempt(plan))
 
 
 def _report_refusals(

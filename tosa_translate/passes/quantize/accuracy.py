@@ -1,205 +1,96 @@
-"""Says what quantizing cost, by running the integer graph beside the float one."""
+"""Says what quantizing cost, and refuses a result that is too poor."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
-import numpy as np
-
-from ...interpreter import Interpreter
-from ...ir.dtypes import I8
-from ...ir.graph import Graph, Operator, Tensor
-from ...ir.packing import Array
-from ...ir.uses import sigmoid_outputs
-from ...ops.table import subject
+from ...ir.dtypes import I16
+from ...ir.graph import Graph
 from ...support.diagnostics import Report, brief
-from ...support.progress import Progress
-from .calibration import Example, Trial
-from .encoding import HUGE, Encoding
-from .layers.base import Layer, is_float
-from .lowering import Lowered
-from .network import Network
-from .plan import Plan
-from .request import Request
-
-POOR_DB = 20.0
-LEAST_DB = 10.0
-"""Unless --min-snr says otherwise. Below it, integer outputs may be mostly wrong too."""
-_LEAST_EQUAL = 0.5
-_EVERY_LAYER = "tosa-run --against shows every layer"
-_BLAMED = 3
-_EXAMPLES_FOR_BLAME = 8
+from ..remedies import Remedies
+from . import cycles
+from .advice import advise
+from .fitting import Fitted
+from .layers.weighted import is_affine
+from .measuring import Score
+from .request import LEAST_DB, Request
+from .trial import Trial
 
 
-class Noise:
-    """The error of many arrays, against the signal in them."""
+def report_accuracy(fitted: Fitted, request: Request, remedies: Remedies, report: Report) -> None:
+    scores = fitted.bench.reported(fitted.attempt)
+    types = _types(fitted, request)
+    lines = [f"quantized to {types}; against float, on {_described(fitted.bench.trial)}:"]
+    report.remark("\n".join(lines + [f"  {_name(score)}: {_quality(score)}" for score in scores]))
 
-    def __init__(self) -> None:
-        self.signal = self.error = 0.0
-        self.equal = self.size = 0
-        self._shares: list[float] = []
-
-    def add(self, expected: Array, actual: Array) -> None:
-        expected = np.clip(expected.astype(np.float64), -HUGE, HUGE)
-        signal, error = float(np.square(expected).sum()), float(np.square(actual - expected).sum())
-        self.signal, self.error = self.signal + signal, self.error + error
-        self._shares.append(_share(error, signal))
-        self.equal += int(np.count_nonzero(actual == expected))
-        self.size += expected.size
-
-    @property
-    def share(self) -> float:
-        return _share(self.error, self.signal)
-
-    @property
-    def decibels(self) -> float:
-        return _decibels(self.share)
-
-    @property
-    def typical_decibels(self) -> float:
-        """Neither a few samples with a strong signal raise it, nor many with no error."""
-        return _decibels(max(self.share, float(np.median(self._shares))))
+    failed = [score for score in scores if _fails(score, request)]
+    poor = failed or [score for score in scores if _is_poor(score, request)]
+    if not poor:
+        return
+    origin, cause, helps = advise(fitted, request, poor, remedies)
+    if failed:
+        message = f"the quantized model is too far from the float one: {_listed(failed)}{cause}"
+        floor = (
+            f"the least is {request.least:g} dB, and a lower --min-snr DB takes the result as it is"
+        )
+        report.error(origin, message, "; ".join([*helps, floor]))
+    else:
+        message = f"the signal-to-noise ratio is poor: {_listed(poor)}{cause}"
+        report.warning(origin, message, "; ".join([*helps, "tosa-run --against shows every layer"]))
 
 
-def _share(error: float, signal: float) -> float:
-    return error / signal if signal else float(error > 0)
+def _fails(score: Score, request: Request) -> bool:
+    """Integers that are mostly wrong fail where any ratio would, and no sooner."""
+    if score.equal is None:
+        return score.decibels < request.least
+    return score.decibels < LEAST_DB <= request.least
 
 
-def _decibels(share: float) -> float:
-    return -10 * math.log10(share) + 0.0 if share else math.inf
+def _is_poor(score: Score, request: Request) -> bool:
+    is_judged = score.equal is None or request.dtype is None
+    return score.decibels < (request.goal if is_judged else min(LEAST_DB, request.goal))
 
 
-def _encoding(tensor: Tensor, graph: Graph) -> Encoding:
-    return Encoding(tensor.dtype, *graph.quantization[tensor][:2])
+def _name(score: Score) -> str:
+    part, name = score.part, brief(score.part.tensor.name)
+    return name if part.elements is None else f"{name}, its values up to {part.peak:.3g}"
 
 
-def _integer_inputs(example: Example, floats: Graph, integers: Graph) -> list[Array]:
-    return [
-        _encoding(tensor, integers).quantize(values) if is_float(old) else values
-        for old, tensor, values in zip(floats.inputs, integers.inputs, example.inputs, strict=True)
-    ]
+def _quality(score: Score) -> str:
+    if score.equal is None:
+        return f"signal-to-noise ratio {score.decibels:.1f} dB"
+    return f"{score.equal:.1%} of the values are equal"
 
 
-def report_accuracy(
-    network: Network,
-    plan: Plan,
-    lowered: Lowered,
-    trial: Trial,
-    request: Request,
-    report: Report,
-    progress: Progress,
-) -> None:
-    floats = network.graph
-    noises = _output_noises(floats, lowered.graph, trial.examples, progress)
-    least = LEAST_DB if request.min_snr is None else request.min_snr
-    lines = [f"quantized to int{request.dtype.bits}; against float, on {_described(trial)}:"]
-    sigmoids = sigmoid_outputs(floats)
-    poor, failed = list[str](), list[str]()
-    for tensor, noise in zip(floats.outputs, noises, strict=True):
-        name = brief(tensor.name)
-        if is_float(tensor):
-            decibels = noise.decibels if tensor in sigmoids else noise.typical_decibels
-            lines.append(f"  {name}: signal-to-noise ratio {decibels:.1f} dB")
-            if decibels < max(least, POOR_DB):
-                (failed if decibels < least else poor).append(f"{decibels:.1f} dB for {name}")
-        else:
-            equal = noise.equal / noise.size
-            lines.append(f"  {name}: {equal:.1%} of the values are equal")
-            if equal < _LEAST_EQUAL:
-                (failed if least >= LEAST_DB else poor).append(f"{equal:.1%} equal for {name}")
-    report.remark("\n".join(lines))
-    if poor or failed:
-        layered = _noise_of_each(network, plan, lowered, trial.examples[:_EXAMPLES_FOR_BLAME])
-        origin, losses = _losses(network, layered)
-        remedies = _remedies(request, trial)
-        if failed:
-            message = f"the quantized model is too far from the float one: {', '.join(failed)}"
-            floor = f"the least is {least:g} dB, and a lower --min-snr DB takes the result as it is"
-            report.error(origin, message + losses, "; ".join([*remedies, floor]))
-        else:
-            message = f"the signal-to-noise ratio is poor: {', '.join(poor)}{losses}"
-            report.warning(origin, message, "; ".join([*remedies, _EVERY_LAYER]))
+def _listed(scores: Sequence[Score]) -> str:
+    def figure(score: Score) -> str:
+        return f"{score.decibels:.1f} dB" if score.equal is None else f"{score.equal:.1%} equal"
+
+    return ", ".join(f"{figure(score)} for {_name(score)}" for score in scores)
 
 
-def _output_noises(
-    floats: Graph, integers: Graph, examples: Sequence[Example], progress: Progress
-) -> list[Noise]:
-    noises, interpreter = [Noise() for _ in floats.outputs], Interpreter(integers)
-    progress.begin("measuring", len(examples))
-    for example in examples:
-        results = interpreter.run(_integer_inputs(example, floats, integers))
-        for index, (tensor, result) in enumerate(zip(integers.outputs, results, strict=True)):
-            is_scaled = is_float(floats.outputs[index])
-            actual = _encoding(tensor, integers).dequantize(result) if is_scaled else result
-            noises[index].add(example.outputs[index], actual)
-        progress.done += 1
-    return noises
+def _types(fitted: Fitted, request: Request) -> str:
+    if request.dtype:
+        return f"int{request.dtype.bits}"
+    text = (
+        f"int8 and int16, with {wide_share(fitted.attempt.lowered.graph):.0%} of the work in int16"
+    )
+    refined = len(fitted.attempt.plan.refined)
+    return text + f" and {refined} layer{'s' * (refined > 1)} in two parts" * bool(refined)
+
+
+def wide_share(graph: Graph) -> float:
+    """Of the products in convolutions and matrix products, or of all results if there are none."""
+    operators = [op for op in graph.operators if cycles.products(op) and not is_affine(op)]
+    work = [(cycles.products(op), op.inputs[0].dtype) for op in operators]
+    results = (t for t in graph.main.own_tensors() if t in graph.quantization)
+    work = work or [(tensor.type.size, tensor.dtype) for tensor in results]
+    return sum(count for count, dtype in work if dtype is I16) / (sum(n for n, _ in work) or 1)
 
 
 def _described(trial: Trial) -> str:
-    count, total = len(trial.examples), trial.sample_count
+    count, total = len(trial.reported), trial.sample_count
     if total is None:
         return f"{count} random inputs"
-    return f"{f'{count} of ' * (count < total)}the {total} sample{'s' * (total > 1)}"
-
-
-def _remedies(request: Request, trial: Trial) -> list[str]:
-    remedies = [f"leave out the outlier, sample {each.sample}" for each in trial.outliers[:1]]
-    remedies += ["--quantize int16 keeps more"] * (request.dtype is I8)
-    if trial.sample_count is None:
-        return [*remedies, "--calibration FILE measures it on real inputs"]
-    return [*remedies, "check that the samples are typical"]
-
-
-def _noise_of_each(
-    network: Network, plan: Plan, lowered: Lowered, examples: Sequence[Example]
-) -> dict[Tensor, Noise]:
-    floats, (integers, values, _) = network.graph, lowered
-    noises = {tensor: Noise() for tensor in values if tensor not in plan.saturating}
-    wanted = {*noises, *(values[tensor].tensor for tensor in noises)}
-    seen: dict[Tensor, Array] = {}
-
-    def keep(_: Operator | None, tensor: Tensor, array: Array) -> None:
-        if tensor in wanted:
-            seen[tensor] = array
-
-    interpreters = Interpreter(floats), Interpreter(integers)
-    for example in examples:
-        interpreters[0].run(example.inputs, keep)
-        interpreters[1].run(_integer_inputs(example, floats, integers), keep)
-        for tensor, noise in noises.items():
-            stand_in, encoding = values[tensor]
-            pair = seen[tensor], encoding.dequantize(seen[stand_in]) / plan.gains.get(tensor, 1)
-            user = network.sole_user(tensor)
-            noise.add(*(map(user.significant, pair) if user else pair))
-    return noises
-
-
-def _losses(network: Network, noises: dict[Tensor, Noise]) -> tuple[int, str]:
-    """Names the layers whose results are noisier than their inputs by the most, at the first."""
-    inherited: dict[Tensor, float] = {
-        t: noises[t].share for t in network.graph.inputs if t in noises
-    }
-    losses = [(share, f"the input {brief(t.name)}", t) for t, share in inherited.items()]
-    blamed: dict[Tensor, Layer] = {}  # a tensor that is not compared leaves its loss to its user
-    for tensor, layer in network.producers.items():
-        before = max((inherited.get(t, 0.0) for t in layer.inputs), default=0.0)
-        cause = next((blamed[t] for t in layer.inputs if t in blamed), layer)
-        if tensor in noises:
-            inherited[tensor] = noises[tensor].share
-            losses.append((inherited[tensor] - before, _describe(network, cause, tensor), tensor))
-        else:
-            inherited[tensor], blamed[tensor] = before, cause
-    worst = sorted(losses, key=lambda loss: -loss[0])[:_BLAMED]
-    listed = [f"{name} ({noises[t].decibels:.1f} dB)" for loss, name, t in worst if loss > 0]
-    culprit = network.producers.get(worst[0][2]) if listed else None
-    origin = culprit.op.origin if culprit else network.graph.main.origin
-    return origin, f"; most is lost at {', '.join(listed)}" if listed else ""
-
-
-def _describe(network: Network, layer: Layer, result: Tensor) -> str:
-    name = result.name or layer.output.name
-    place = network.graph.origins.place(layer.op.origin)
-    where = f" on line {place.line}" if place.line else ""
-    return f"{subject(layer.op.kind)}{f' {brief(name)}' if name else ''}{where}"
+    samples = f"{f'{count} of ' * (count < total)}the {total} sample{'s' * (total > 1)}"
+    return samples + ", held out from fitting" * trial.reported[0].is_held_out

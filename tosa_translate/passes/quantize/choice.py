@@ -12,81 +12,89 @@ from ...support.diagnostics import Refusal, brief
 from ...targets.preferences import Preferences
 from .calibration import Statistics
 from .encoding import Encoding, constant_encoding
-from .equalization import equalize
-from .layers.base import SHARING, Layer, Range, Role, Unquantizable, blaming, is_float
+from .equalization import Equalizer
+from .layers.base import Layer, Range, Role, Unquantizable, blaming, is_float
 from .layers.conversion import Quantize
-from .layers.layout import Clamp
-from .layers.weighted import Product
+from .layers.layout import Clamp, Selection
+from .layers.tabulated import Table
+from .layers.weighted import Convolution
 from .network import Network
-from .plan import Plan
-from .ranges import best_range
+from .plan import Copy, Plan, Widths
+from .range_choice import RangeChooser
+from .sensitivity import Sensitivity
+from .usual_widths import takes_wide, usual_widths
 
 _CALIBRATE = "give samples with --calibration FILE"
 
 
-def choose(
-    network: Network, statistics: Statistics, dtype: DType, preferences: Preferences
-) -> Plan:
-    """`dtype` is for activations. With i8, a tensor is i16 if a layer gains and none objects."""
-    gains = equalize(network, statistics) if dtype is I8 else {}
-    plan = Plan({}, gains, set())
-    chooser = _Chooser(network, statistics, plan, _dtypes(network, dtype, preferences))
-    unscaled = []
-    for tensor in filter(is_float, network.graph.inputs):
-        encoding = chooser.encoding(tensor)
-        if not encoding and (network.users[tensor] or tensor in network.outputs):
-            message = f"the model has no scale for its input '{brief(tensor.name)}'"
-            help = f"{_CALIBRATE}, or export the model with quantize and dequantize operators"
-            unscaled.append(
-                (None, _zero_point(network, tensor) or Refusal(message, help, "no scale"))
-            )
-        plan.encodings[tensor] = encoding or Encoding(dtype, 1.0)
-    if unscaled:
-        raise Unquantizable(unscaled)
-    for layer in network.layers:
-        if layer.role is not Role.LEAVES:
-            with blaming(layer.op):
-                plan.encodings[layer.output] = layer.choose(plan.encodings, chooser)
-    plan.saturating.update(filter(chooser.saturates, plan.encodings))
-    for tensor in network.graph.outputs:
-        if tensor.is_constant and is_float(tensor):
-            plan.encodings[tensor] = constant_encoding(
-                tensor.numpy(), dtype, network.steps.get(tensor)
-            )
-    return plan
+class Planner:
+    """Makes any number of plans from one calibration."""
 
+    def __init__(
+        self,
+        network: Network,
+        statistics: Statistics,
+        sensitivity: Sensitivity,
+        preferences: Preferences,
+        *,
+        float_io: bool,
+    ) -> None:
+        self.network, self.statistics, self.sensitivity = network, statistics, sensitivity
+        self.preferences = preferences
+        self.equalizer = Equalizer(network, statistics, sensitivity, float_io=float_io)
+        self.ranges = RangeChooser(network, statistics.extremes, sensitivity)
 
-def _dtypes(network: Network, dtype: DType, preferences: Preferences) -> dict[Tensor, DType]:
-    """For each leader."""
-    widest: dict[Tensor, DType] = {}  # that its users allow, and theirs if they share its encoding
-    sensitive: set[Tensor] = set()  # a later layer magnifies their rounding errors
+    def usual_widths(self, dtype: DType) -> Widths:
+        return usual_widths(self.network, dtype, self.preferences)
 
-    def allowed_by(user: Layer, tensor: Tensor) -> list[DType]:
-        allowed = [dtype] if user.needs_narrow else []
-        if isinstance(user, Product) and not user.op.kind.traits.convolution:
-            allowed.append(preferences.matmul_dtype)
-        elif isinstance(user, Product) and tensor is user.op.inputs[1]:
-            allowed.append(I8)
-        return [*allowed, widest[user.output]] if user.role in SHARING else allowed
+    def takes_wide(self, layer: Layer) -> bool:
+        return all(takes_wide(layer, tensor, self.preferences) for tensor in layer.inputs)
 
-    def magnifies(user: Layer) -> bool:
-        return user.takes_wide or (user.output in sensitive and not user.isolates_input)
+    def plan(self, widths: Widths) -> Plan:
+        network = self.network
+        plan = Plan(
+            {},
+            self.equalizer.gains(widths.dtypes),
+            set(),
+            {},
+            widths.refined,
+            self.sensitivity.likely,
+        )
+        chooser = _Chooser(self, plan, widths)
+        self._plan_inputs(plan, chooser, widths)
+        for layer in network.layers:
+            if layer.role is not Role.LEAVES:
+                with blaming(layer.op):
+                    plan.encodings[layer.output] = chooser.for_result(layer)
+        plan.saturating.update(filter(chooser.saturates, plan.encodings))
+        dtype = I8 if I8 in widths.dtypes.values() else I16
+        for tensor in network.graph.outputs:
+            if tensor.is_constant and is_float(tensor):
+                steps = network.steps.get(tensor)
+                plan.encodings[tensor] = constant_encoding(tensor.numpy(), dtype, steps)
+        for tensor in widths.copied:
+            if plan.encodings[tensor].dtype is I16:
+                plan.copies[tensor] = self._copy(tensor)
+        return plan
 
-    for tensor in network.sharing:
-        users = network.users[tensor]
-        allowed = [each for user in users for each in allowed_by(user, tensor)]
-        allowed += [dtype] if tensor in network.outputs else []
-        widest[tensor] = I8 if I8 in allowed else I16
-        if widest[tensor] is I16 and any(map(magnifies, users)):
-            sensitive.add(tensor)
+    def _plan_inputs(self, plan: Plan, chooser: _Chooser, widths: Widths) -> None:
+        network, unscaled = self.network, []
+        for tensor in filter(is_float, network.graph.inputs):
+            encoding = chooser.encoding(tensor)
+            if not encoding and (network.users[tensor] or tensor in network.outputs):
+                message = f"the model has no scale for its input '{brief(tensor.name)}'"
+                help = f"{_CALIBRATE}, or export the model with quantize and dequantize operators"
+                lack = Refusal(message, help, "no scale")
+                unscaled.append((None, _zero_point(network, tensor) or lack))
+            dtype = widths.dtypes[network.sharing[tensor].leader]
+            plan.encodings[tensor] = encoding or Encoding(dtype, 1.0)
+        if unscaled:
+            raise Unquantizable(unscaled)
 
-    chosen = {}
-    for leader, members in network.members.items():
-        producers = [network.producers[t] for t in members if t in network.producers]
-        gains = leader in sensitive or any(producer.gives_wide for producer in producers)
-        has_input = len(producers) < len(members)  # which stays narrow
-        chosen[leader] = widest[leader] if dtype is I16 or (gains and not has_input) else I8
-    return chosen
+    def _copy(self, tensor: Tensor) -> Copy:
+        gains, _, shifts = self.equalizer.for_copy(tensor)
+        encoding = Encoding.covering(I8, *self.ranges.best(tensor, I8, gains, shifts))
+        return Copy(encoding, gains, np.zeros_like(gains) if shifts is None else shifts)
 
 
 def _zero_point(network: Network, tensor: Tensor) -> Refusal | None:
@@ -107,13 +115,27 @@ def _zero_point(network: Network, tensor: Tensor) -> Refusal | None:
 class _Chooser:
     """Gives the encoding that suits a tensor. Those that share one get it when the first asks."""
 
-    def __init__(
-        self, network: Network, statistics: Statistics, plan: Plan, dtypes: dict[Tensor, DType]
-    ) -> None:
-        self.network, self.extremes, self.gains = network, statistics.extremes, plan.gains
-        self._dtypes = dtypes
+    def __init__(self, planner: Planner, plan: Plan, widths: Widths) -> None:
+        self.network, self.extremes = planner.network, planner.statistics.extremes
+        self.plan, self.gains = plan, plan.gains
+        self._ranges, self._dtypes = planner.ranges, widths.dtypes
         self._trimmed: set[Tensor] = set()  # to the range in which their user is not flat
         self._chosen: dict[Tensor, Encoding | None] = {}
+
+    def for_result(self, layer: Layer) -> Encoding:
+        """An output has the type that is asked for, whatever it was selected from."""
+        encoding, result = layer.choose(self.plan.encodings, self), layer.output
+        is_too_wide = encoding.dtype is I16 and self._dtypes.get(result) is I8
+        if result in self.network.outputs and is_too_wide:
+            return self.encoding(result) or encoding
+        if isinstance(layer, Table) and self._is_one_table(layer) and not self.given(result):
+            argument, leader = (
+                self.plan.encodings[layer.inputs[0]],
+                self.network.sharing[result].leader,
+            )
+            if argument.dtype is encoding.dtype and not self._is_joined(leader):
+                return self._ranges.table_result(layer, argument, encoding)
+        return encoding
 
     def suggested(self, tensor: Tensor, limits: Range | None) -> Encoding:
         if encoding := self.encoding(tensor, limits):
@@ -165,18 +187,47 @@ class _Chooser:
             return None
         network, dtype = self.network, self._dtypes[leader]
         covered = network.covered(leader)
-        if covered == [leader] and self.extremes[leader].is_whole and leader not in self.gains:
-            below, above = (float(tail.max()) for tail in self.extremes[leader].tails())
+        extremes = self.extremes[leader]
+        is_whole = extremes.is_whole and not extremes.has_fills.any() and leader not in self.gains
+        if covered == [leader] and is_whole:
+            below, above = extremes.peaks()[0].max(1).clip(0).tolist()
             if exact := Encoding.for_whole(dtype, -below, above):
                 return exact
         low = high = 0.0
         for tensor in covered:
-            extremes, factor = self.extremes[tensor], network.sharing[tensor].factor
-            gains = factor * np.asarray(self.gains.get(tensor, 1.0), np.float64)
-            tails = [tail * gains for tail in extremes.tails()]
-            best = best_range(tails, extremes.rounded, dtype)
-            if tensor is leader and dtype is I8 and (user := network.sole_user(leader)):
-                whole, best = best, user.significant_range(*best)
+            best = self._ranges.best(tensor, dtype, self.gains.get(tensor))
+            if tensor is leader and (user := network.sole_user(leader)):
+                whole, best = best, self._ranges.significant(user, best, dtype)
                 self._trimmed.update([leader] if best != whole else [])
-            low, high = min(low, best[0]), max(high, best[1])
-        return Encoding.covering(dtype, max(low, limits[0]), min(high, limits[1]))
+            factor = network.sharing[tensor].factor
+            low, high = min(low, best[0] * factor), max(high, best[1] * factor)
+        low, high = max(low, limits[0]), min(high, limits[1])
+        if dtype is I16 and low < high and (table := self._sole_table(leader)):
+            is_shifted = self._may_be_shifted(leader)
+            least = (
+                Encoding.spanning(low, high) if is_shifted else Encoding.covering(I16, low, high)
+            )
+            return self._ranges.table_argument(table, least)
+        return Encoding.covering(dtype, low, high)
+
+    def _sole_table(self, leader: Tensor) -> Table | None:
+        """If that is all that reads it, and needs just one `table`."""
+        user = self.network.sole_user(leader)
+        return user if isinstance(user, Table) and self._is_one_table(user) else None
+
+    def _is_one_table(self, table: Table) -> bool:
+        return not (table.takes_wide or table.op in self.plan.refined)
+
+    def _is_joined(self, leader: Tensor) -> bool:
+        """Whether several layers write in its encoding."""
+        producers = map(self.network.producers.get, self.network.members[leader])
+        return any(not each or each.role is Role.JOINS for each in producers)
+
+    def _may_be_shifted(self, leader: Tensor) -> bool:
+        """Whether it comes straight from a convolution, whose bias can hold a zero point."""
+        network = self.network
+        members = network.members[leader]
+        *moves, first = map(network.producers.get, members)
+        is_moved = all(isinstance(each, Selection) and each.inputs for each in moves)
+        is_chain = all(map(network.sole_user, members))
+        return is_moved and is_chain and isinstance(first, Convolution)

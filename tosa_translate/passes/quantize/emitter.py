@@ -3,26 +3,45 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...build.op_builder import OpBuilder
 from ...build.rewriter import Rewriter
-from ...ir.dtypes import I8, I32, DType
-from ...ir.graph import Graph, Operator, Tensor
-from ...ir.packing import Array
+from ...ir.dtypes import I8, I16, I32, DType
+from ...ir.graph import Graph, Operator, Tensor, TensorType
+from ...ir.packing import Array, numpy_dtype, pack
 from ...lowerings.fixed_point import SAFE_I32, interpolate, rescale_saturating
+from ...support.data import Data
 from ...targets.preferences import Preferences
 from .encoding import TABLE_STEP, Accumulator, Encoding, Value, constant_encoding
 from .patches import PatchStatistics
-from .plan import Plan
-from .weights import Weights
+from .plan import Copy, Plan
+from .weights import Source, Weights
 
 Function = Callable[[Array], Array]
 
 TABLE_KNOTS = np.arange(-32768, 32769, TABLE_STEP)
+
+
+_GREATEST_FACTOR = 2**14 - 1
+
+MOST_DRIFT = 1 / 16
+"""Of its span: by so much the mean of a convolution's input may be off, and be made up for."""
+
+Rounded = dict[Hashable, tuple[Hashable, Weights]]
+"""Weights as they were last rounded, without the gains of their result, and for which input."""
+
+
+class Reading(NamedTuple):
+    """What the input of an integer convolution stands for."""
+
+    tensor: Tensor
+    encoding: Encoding
+    source: Source
 
 
 class Emitter(Rewriter):
@@ -34,14 +53,19 @@ class Emitter(Rewriter):
         plan: Plan,
         steps: Mapping[Tensor, Array],
         patches: Mapping[Operator, PatchStatistics],
+        adjustable: Container[Operator],
+        rounded: Rounded,
         preferences: Preferences,
     ) -> None:
         super().__init__(graph)
         self.plan, self.steps, self.patches, self.preferences = plan, steps, patches, preferences
+        self.adjustable, self.rounded = adjustable, rounded
         self.values: dict[Tensor, Value] = {}  # for the float tensors
         self.twins: dict[Tensor, Tensor] = {}  # for the others
-        self.weights: dict[Hashable, tuple[Weights, Tensor]] = {}  # as last rounded, for reuse
+        self.readings: dict[Tensor, Reading] = {}  # by the sums of a convolution
         self.rounded_again: list[Operator] = []
+        self._copies: dict[Tensor, Value] = {}
+        self._weights: dict[int, tuple[Array, Tensor]] = {}
 
     def planned(self, tensor: Tensor) -> Encoding:
         return self.plan.encodings[tensor]
@@ -61,6 +85,38 @@ class Emitter(Rewriter):
             return self.values[tensor]
         values = np.clip(tensor.numpy().astype(np.float64), -reach, reach)
         return self.encoded(values, constant_encoding(values, dtype, self.steps.get(tensor)))
+
+    def weights(self, integers: Array, owner: Array, shape: Iterable[int]) -> Tensor:
+        """One constant for all views of `owner`, as a recurrent network's steps need."""
+        if id(owner) not in self._weights:
+            self._weights[id(owner)] = owner, self.array(I8, integers.reshape(tuple(shape)))
+        return self._weights[id(owner)][1]
+
+    def unshared(self, dtype: DType, values: Array) -> Tensor:
+        """A constant that no equal one is pooled with."""
+        data = Data.of(pack(dtype, values.astype(numpy_dtype(dtype))))
+        return OpBuilder.constant_of(self, TensorType(dtype, values.shape), data)
+
+    def factor(self, tensor: Tensor) -> Value:
+        """What a layer that multiplies reads: the narrow copy, if the plan has one."""
+        if tensor in self.plan.copies and tensor not in self._copies:
+            self._copies[tensor] = self._narrow_copy(tensor, self.plan.copies[tensor])
+        return self._copies.get(tensor) or self.values[tensor]
+
+    def _narrow_copy(self, tensor: Tensor, copy: Copy) -> Value:
+        """By a `mul`, which an NPU does faster than a `rescale` of each channel."""
+        x, encoding = self.values[tensor]
+        ratios = (copy.gains / self.plan.gains.get(tensor, 1)).astype(np.float64).ravel()
+        unit, shape = ratios.max() / _GREATEST_FACTOR, (1,) * len(x.sizes[:-1]) + x.sizes[-1:]
+        factors = np.rint(ratios / unit).reshape(shape)
+        total = Accumulator(
+            self.mul(x, self.array(I16, factors)), encoding.scale * unit, _GREATEST_FACTOR << 15
+        )
+        if copy.shifts.any():
+            offsets = np.rint(copy.shifts * copy.gains / total.scale).reshape(shape)
+            shifted = self.sub(total.tensor, offsets.clip(-total.bound, total.bound))
+            total = Accumulator(shifted, total.scale, 2 * total.bound)
+        return self.narrow(total, copy.encoding)
 
     def encoded(self, values: ArrayLike, encoding: Encoding) -> Value:
         return Value(self.array(encoding.dtype, encoding.quantize(values)), encoding)

@@ -21,7 +21,10 @@ TABLE_STEP = 128
 
 
 class Encoding(NamedTuple):
-    """An integer `q` stands for `scale * (q - zero_point)`. Only i8 has a zero point in TOSA."""
+    """An integer `q` stands for `scale * (q - zero_point)`. Only i8 has a zero point in TOSA.
+
+    An i16 has one only between a convolution, whose bias holds it, and a table.
+    """
 
     dtype: DType
     scale: float
@@ -38,6 +41,12 @@ class Encoding(NamedTuple):
             return Encoding(dtype, float(np.float32(max(-low, high) / most)))
         scale = float(np.float32((high - low) / (most - least)))
         return Encoding(dtype, scale, least - round(low / scale))
+
+    @staticmethod
+    def spanning(low: float, high: float) -> Encoding:
+        """An i16 with a zero point."""
+        scale = Encoding.covering(I16, 0, (high - low) / 2).scale
+        return Encoding(I16, scale, -TABLE_STEP * round((low + high) / 2 / scale / TABLE_STEP))
 
     @staticmethod
     def for_whole(dtype: DType, low: float, high: float) -> Encoding | None:

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 from ...ir.graph import Graph, Tensor
 from ...ir.packing import Array
+from .carried import Carried
 from .encoding import Encoding
+from .fills import find_fills
 from .layers.base import SHARING, Layer, Role, is_float
 from .layers.conversion import Quantize
 
@@ -28,11 +30,17 @@ class Network:
     """
 
     def __init__(
-        self, graph: Graph, layers: Sequence[Layer], steps: Mapping[Tensor, Array]
+        self,
+        graph: Graph,
+        layers: Sequence[Layer],
+        steps: Mapping[Tensor, Array],
+        carried: Sequence[Carried],
     ) -> None:
         """`steps` has the scales of the constants that the model itself quantized."""
         self.graph, self.layers, self.steps = graph, layers, steps
-        self.outputs = set(graph.outputs)
+        self.outputs, self.carried = set(graph.outputs), carried
+        self.fed_back = {graph.inputs[each.input]: graph.outputs[each.output] for each in carried}
+        self.fills = find_fills(graph, layers)
         self.producers = {layer.output: layer for layer in layers if layer.op.outputs}
         self.users: dict[Tensor, list[Layer]] = defaultdict(list)
         for layer in layers:
@@ -46,6 +54,8 @@ class Network:
 
     def _sharing(self, tensor: Tensor) -> Sharing:
         users = self.users[tensor]
+        if (output := self.fed_back.get(tensor)) in self.producers:
+            return self.sharing[output]
         if tensor in self.outputs or not users or any(user.role not in SHARING for user in users):
             return Sharing(tensor)
         later = [(user, self.sharing[user.output]) for user in users]
@@ -70,13 +80,21 @@ class Network:
 
     def covered(self, leader: Tensor) -> list[Tensor]:
         """The tensors whose values decide the leader's range."""
-        return list(dict.fromkeys([leader, *filter(self.is_averaged, self.members[leader])]))
+        others = (t for t in self.members[leader] if self.is_averaged(t) or t in self.fed_back)
+        return list(dict.fromkeys([leader, *others]))
+
+    def encoded_as(self, output: int) -> Tensor:
+        """The tensor whose encoding the output at this position has."""
+        inputs = (self.graph.inputs[each.input] for each in self.carried if each.output == output)
+        return next(inputs, self.graph.outputs[output])
 
     def to_observe(self) -> list[Tensor]:
         """The tensors whose ranges calibration must find."""
         found: list[Tensor] = []
         for leader, members in self.members.items():
             producers = (self.producers.get(tensor) for tensor in members)
-            if any(not producer or producer.needs_range for producer in producers):
+            may_be_copied = any(user.multiplies for user in self.users[leader])
+            is_new = any(not producer or producer.needs_range for producer in producers)
+            if is_new or may_be_copied or leader in self.outputs:
                 found += self.covered(leader)
         return found

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from ...ir.packing import Array
 from ...ir.uses import Uses, has_effects, nested_operators
 from ...support.diagnostics import Refusal
 from ..composites.conversions import dequantizing, quantizing
+from .carried import Carried
 from .layers import conversion, elementwise, layout
 from .layers.base import Layer, Unquantizable, is_float
 from .layers.composite import Norm, Softmax
@@ -45,7 +46,9 @@ _BY_KIND: dict[str, Callable[[Operator], Layer]] = {
 }
 
 
-def partition(graph: Graph, steps: Mapping[Tensor, Array]) -> Network:
+def partition(
+    graph: Graph, steps: Mapping[Tensor, Array], carried: Sequence[Carried] = ()
+) -> Network:
     """An operator may be part of several layers, if others use its result."""
     matcher, needed, layers = _Matcher(graph, steps), set(graph.outputs), []
     refused: dict[Hashable, tuple[Operator, Refusal]] = {}  # the first of each kind
@@ -61,7 +64,7 @@ def partition(graph: Graph, steps: Mapping[Tensor, Array]) -> Network:
             needed.update(op.inputs)
     if refused:
         raise Unquantizable(list(refused.values()))
-    return Network(graph, layers[::-1], steps)
+    return Network(graph, layers[::-1], steps, carried)
 
 
 def _check_values(op: Operator) -> None:
@@ -118,8 +121,6 @@ class _Matcher:
         if op.regions:
             help = "make the number of trips constant, and keep effects and loops out of branches"
             raise Refusal("it has floats in regions that cannot be inlined", help)
-        if op.kind.traits.reads_state or op.kind == "variable_write":
-            raise Refusal("its variable is a float", "make the state an input and an output")
         return self._operator(op)
 
     def _function(self, op: Operator) -> Layer | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -11,23 +11,16 @@ from ...ir.graph import Operator
 from ...ir.packing import Array
 from ...ops.window import kernel_of
 
-_MOST_WEIGHTS_IN_ONE_BLOCK = 256
-_WEIGHTS_PER_BLOCK = 144
-"""Covariance is kept within blocks of input channels, so its cost is linear in the weights."""
+_BLOCK_SIZES = 1536, 1152, 768, 576, 384, 256, 144
+"""Covariance is kept within blocks of input channels. These are their weights, the best first."""
+_LEAST_BUDGET = 2**22
+_BUDGET = 0.8
+"""All covariances together have at most this share of the number of weights."""
 
 _MOST_TAPS, _MOST_COVARIANCES = 1024, 2**24
 _PATCHES_PER_SAMPLE = 64
 _MOST_POSITIONS = 64 * _PATCHES_PER_SAMPLE
-_BATCH = 512
-
-
-class Moments(NamedTuple):
-    """A block has `channels` input channels, and all taps of each: its order is [tap, channel]."""
-
-    channels: int
-    mean: Array  # [block, weight]
-    covariance: Array  # [block, weight, weight]
-    patch_count: int
+_MOST_PENDING = 2**18  # elements
 
 
 def in_blocks(array: Array, channels: int) -> Array:
@@ -54,7 +47,7 @@ def _tap_positions(op: Operator, positions: Array) -> tuple[Array, Array]:
         valid = (gap == 0) & (index >= 0) & (index < source[1 + axis])
         pixels = (pixels[:, :, None] * source[1 + axis] + index[:, None]).reshape(len(at), -1)
         inside = (inside[:, :, None] & valid[:, None]).reshape(len(at), -1)
-    return pixels * inside, inside
+    return (pixels * inside).astype(np.int32), inside
 
 
 def has_small_patches(op: Operator) -> bool:
@@ -63,27 +56,49 @@ def has_small_patches(op: Operator) -> bool:
     return taps <= _MOST_TAPS and taps * taps * width <= _MOST_COVARIANCES
 
 
-class PatchStatistics:
-    """Looks at a few patches of each sample, at other positions each time."""
+def _block_channels(op: Operator, most: int) -> int:
+    width = op.inputs[0].sizes[-1]
+    if op.kind == "depthwise_conv2d":
+        return 1
+    return math.ceil(width / math.ceil(math.prod(kernel_of(op)) * width / most))
 
-    def __init__(self, op: Operator) -> None:
+
+def best_block_size(convolutions: Iterable[Operator], weights: int) -> int:
+    """The largest that memory allows, for one convolution of each `PatchStatistics`."""
+    taps = {op: math.prod(kernel_of(op)) for op in convolutions}
+
+    def covariances(most: int) -> float:
+        widths = (
+            (n * op.inputs[0].sizes[-1], n * _block_channels(op, most)) for op, n in taps.items()
+        )
+        return sum(whole * block / 2 for whole, block in widths)
+
+    budget = max(_LEAST_BUDGET, _BUDGET * weights)
+    return next((size for size in _BLOCK_SIZES if covariances(size) <= budget), _BLOCK_SIZES[-1])
+
+
+class PatchStatistics:
+    """Looks at a few patches of each sample, at other positions each time.
+
+    A block has `channels` input channels, and all taps of each: its order is [tap, channel].
+    """
+
+    def __init__(self, op: Operator, block_size: int) -> None:
         total = math.prod(op.outputs[0].sizes[:-1])
         # Steps of the golden ratio spread evenly over any grid.
         step = next(n for n in range(int(total * 0.618), total + 2) if math.gcd(n, total) == 1)
         positions = np.arange(min(total, _MOST_POSITIONS), dtype=np.int64) * step % total
         self._pixels, self._inside = _tap_positions(op, positions)
-        self._taps, width = self._pixels.shape[1], op.inputs[0].sizes[-1]
-        if op.kind == "depthwise_conv2d":
-            self.channels = 1
-        elif self._taps * width <= _MOST_WEIGHTS_IN_ONE_BLOCK:
-            self.channels = width
-        else:
-            self.channels = math.ceil(width / math.ceil(self._taps * width / _WEIGHTS_PER_BLOCK))
-        self.convolutions = 0  # that share them
-        self._next = self._count = 0
+        self.coverage = self._inside.mean(0)  # for each tap, the share that is no padding
+        self._width, self.channels = op.inputs[0].sizes[-1], _block_channels(op, block_size)
+        self.blocks = math.ceil(self._width / self.channels)
+        self.size = len(self.coverage) * self.channels  # of a block
+        self._next = self.count = 0
         self._pending: list[Array] = []
         self._origin: Array | None = None  # near the mean, which keeps the sums precise
-        self._sum = self._products = np.zeros((), np.float32)
+        self._sum = np.zeros((self.blocks, self.size), np.float32)
+        triangle = self.size * (self.size + 1) // 2
+        self._products = np.zeros((self.blocks, triangle), np.float32)
 
     def add(self, values: Array) -> None:
         chosen = slice(self._next, self._next + _PATCHES_PER_SAMPLE)
@@ -91,28 +106,57 @@ class PatchStatistics:
         patches = values.reshape(-1, values.shape[-1])[self._pixels[chosen]]
         patches[~self._inside[chosen]] = 0
         self._pending.append(patches)
-        if sum(map(len, self._pending)) >= _BATCH or len(self._pending) >= _PATCHES_PER_SAMPLE:
-            self._flush()
+        rows = sum(map(len, self._pending))
+        is_large = rows * patches[0].size >= _MOST_PENDING and rows >= self.size / 8
+        if is_large or len(self._pending) >= _PATCHES_PER_SAMPLE:
+            self.flush()
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
+        """Call it after the last sample."""
         if not self._pending:
             return
         blocks = in_blocks(np.concatenate(self._pending, dtype=np.float32), self.channels)
         if self._origin is None:
             self._origin = blocks.mean(1, keepdims=True)
         blocks -= self._origin
-        self._pending, self._count = [], self._count + blocks.shape[1]
-        self._sum = self._sum + blocks.sum(1)
-        self._products = self._products + blocks.transpose(0, 2, 1) @ blocks
+        self._pending, self.count = [], self.count + blocks.shape[1]
+        self._sum += blocks.sum(1)
+        lower = np.tri(self.size, dtype=bool)
+        for some in self.batches():
+            self._products[some] += _lower(blocks[some].mT @ blocks[some], lower)
 
-    def moments(self, gains: Array) -> Moments | None:
-        """Of the input with each channel multiplied by its gain. None if they overflow."""
-        self._flush()
+    def batches(self) -> list[slice]:
+        """Of the blocks, as many at a time as keep the working arrays small."""
+        step = max(1, _MOST_PENDING // self.size**2)
+        return [slice(start, start + step) for start in range(0, self.blocks, step)]
+
+    def factors(self, of_channels: Array) -> Array:
+        """The same for each tap, as [block, weight]."""
+        shape = 1, len(self.coverage), self._width
+        return in_blocks(np.broadcast_to(of_channels, shape), self.channels)[:, 0]
+
+    def mean(self) -> Array:
+        """[block, weight]"""
         assert self._origin is not None
-        offset = self._sum / self._count
-        covariance = self._products / self._count - offset[:, :, None] * offset[:, None]
-        factors = in_blocks(np.broadcast_to(gains, (1, self._taps, len(gains))), self.channels)
-        mean = ((self._origin + offset[:, None]) * factors)[:, 0]
-        covariance *= factors * factors.transpose(0, 2, 1)
-        is_finite = np.isfinite(covariance).all()
-        return Moments(self.channels, mean, covariance, self._count) if is_finite else None
+        return np.asarray(self._origin[:, 0] + self._sum / self.count)
+
+    def covariance(self, some: slice) -> Array:
+        """[block, weight, weight]"""
+        offset, lower = self._sum[some] / self.count, np.tri(self.size, dtype=bool)
+        full = np.empty((len(offset), self.size, self.size), np.float32)
+        for side in full, full.mT:
+            side[np.broadcast_to(lower, full.shape)] = self._products[some].ravel()
+        full /= self.count
+        full -= offset[:, :, None] * offset[:, None]
+        return full
+
+    def variances(self) -> Array:
+        """For each channel, the sum over its taps."""
+        diagonal = np.cumsum(np.arange(1, self.size + 1)) - 1
+        each = self._products[:, diagonal] / self.count - (self._sum / self.count) ** 2
+        sums = each.reshape(self.blocks, -1, self.channels).sum(1, np.float64)
+        return np.asarray(np.nan_to_num(sums.ravel()[: self._width], posinf=0).clip(0))
+
+
+def _lower(squares: Array, lower: Array) -> Array:
+    return np.asarray(squares[np.broadcast_to(lower, squares.shape)].reshape(len(squares), -1))

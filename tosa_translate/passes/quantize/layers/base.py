@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import enum
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Protocol
 
+from ....ir.dtypes import DType
 from ....ir.graph import Operator, Tensor
 from ....ir.packing import Array
 from ....support.diagnostics import Refusal
@@ -60,12 +61,13 @@ SHARING = (Role.SELECTS, Role.AVERAGES, Role.JOINS)
 class Layer:
     role = Role.COMPUTES
     factor = 1.0  # by which a layer that selects multiplies the scale
+    loses_inside = False  # more than the rounding of its result
     drops_values = False  # some values of its input may be missing from its result
 
     # With --quantize int8, a tensor is i16 if one of its layers gains and none objects.
     takes_wide = False
     gives_wide = False
-    needs_narrow = False
+    multiplies = False  # or is as slow with i16; it can read a narrow copy of an input
     isolates_input = False  # a result that should be i16 does not call for such an input
 
     def __init__(self, op: Operator, operands: Sequence[Tensor]) -> None:
@@ -97,6 +99,18 @@ class Layer:
         """
         raise NotImplementedError
 
+    def is_exact_in(self, known: Encodings) -> bool:
+        """Whether its result only has integers of its inputs."""
+        if self.role not in (Role.SELECTS, Role.JOINS):
+            return False
+        own = known[self.output].times(1 / self.factor)
+        sources = [known[tensor] for tensor in self.inputs if is_float(tensor)]
+        return bool(sources) and all(map(own.equals, sources))
+
+    def can_be_refined(self, known: Encodings, given: Container[Tensor]) -> bool:
+        """By a second part, for what it loses inside. The model has quantized `given`."""
+        return False
+
     def channel_inputs(self) -> Sequence[Tensor]:
         """Multiplying each channel of all these by a positive factor does the same to the result.
 
@@ -108,7 +122,7 @@ class Layer:
         """What calibration should see of the layer's input, if no other layer reads that."""
         return values
 
-    def significant_range(self, low: float, high: float) -> Range:
+    def significant_range(self, low: float, high: float, dtype: DType) -> Range:
         """The part of that input's range beyond which the result no longer changes."""
         return low, high
 

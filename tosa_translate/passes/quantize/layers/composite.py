@@ -18,7 +18,7 @@ from ..encoding import TABLE_STEP, Accumulator, Encoding, Value
 from .base import Encodings, Layer, Range, around_zero
 
 _ONE = I16.range[1]
-_NEGLIGIBLE = 12.0
+NEGLIGIBLE = 12.0
 """exp(-12) is 0 in 15 bits."""
 _FRACTIONS = 64
 """Of an input's step, in which its mean is computed."""
@@ -33,7 +33,7 @@ def takes_softmax(op: Operator) -> bool:
 
 
 class Softmax(Layer):
-    gives_wide = isolates_input = True
+    gives_wide = isolates_input = loses_inside = True
 
     def __init__(self, op: Operator, *, may_be_masked: bool) -> None:
         super().__init__(op, op.inputs)
@@ -44,7 +44,7 @@ class Softmax(Layer):
 
     def significant(self, values: Array) -> Array:
         peaks = values.max(self.rows.axes, keepdims=True)
-        return np.where(peaks > MASKED, np.maximum(values, peaks - _NEGLIGIBLE), 0)
+        return np.where(peaks > MASKED, np.maximum(values, peaks - NEGLIGIBLE), 0)
 
     def lower(self, emit: Emitter) -> Value:
         logits, encoding = emit.values[self.rows.source]
@@ -54,7 +54,7 @@ class Softmax(Layer):
         if encoding.dtype is I8:
             scale = encoding.scale / TABLE_STEP
         else:
-            scale = min(2 * encoding.scale, _NEGLIGIBLE / 2**15)
+            scale = min(2 * encoding.scale, NEGLIGIBLE / 2**15)
         exponents = emit.narrow(gaps, Encoding(I16, scale))
         powers = emit.lookup(exponents, lambda x: np.exp(np.minimum(x, 0)), Encoding(I16, 1 / _ONE))
         # A rescale here might be merged with the table's own, and then cost more tables.
@@ -74,7 +74,7 @@ def _row_maxima(emit: Emitter, x: Tensor, rows: Sum) -> Tensor:
 class Norm(Layer):
     """The layer, group, instance and RMS norms, and scaling to unit length."""
 
-    gives_wide = isolates_input = True
+    gives_wide = isolates_input = loses_inside = True
 
     def __init__(self, op: Operator) -> None:
         super().__init__(op, op.inputs)

@@ -12,7 +12,7 @@ from ....ir.packing import Array
 from ....lowerings.fixed_point import sum_dtype
 from ....ops.layout import keeps_channels
 from ..emitter import Emitter
-from ..encoding import Encoding, Value, constant_encoding, given_encoding
+from ..encoding import HUGE, Encoding, Value, constant_encoding, given_encoding
 from .base import Chooser, Encodings, Layer, Range, Role, around_zero, has_same_channels, is_float
 
 
@@ -74,6 +74,11 @@ class Clamp(Layer):
     @property
     def bounds(self) -> Range:
         return self.op.attributes["min_val"], self.op.attributes["max_val"]
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether it does more than a ReLU does, which no gain can change."""
+        return any(0 < abs(bound) < HUGE for bound in self.bounds)
 
     def channel_inputs(self) -> Sequence[Tensor]:
         low, high = self.bounds
@@ -211,8 +216,8 @@ class Position(Layer):
     """`argmax` and `argmin`, which need only the order of the values."""
 
     role = Role.LEAVES
-    needs_narrow = True
+    multiplies = True
 
     def lower(self, emit: Emitter) -> None:
-        source = emit.values[self.inputs[0]].tensor
+        source = emit.factor(self.inputs[0]).tensor
         emit.twins[self.output] = emit.on_integers(self.op, source)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from ...build.op_builder import OpBuilder
-from ...ir.dtypes import BOOL, I8
-from ...ir.graph import Block, Graph, Operator, State, Tensor
-from ...ir.uses import variables_named
-from ...ops.table import VARIABLE_READ, VARIABLE_WRITE, WHILE_LOOP
-from ...support import nesting
-from ...support.data import Data
+from ..build.op_builder import OpBuilder
+from ..ir.dtypes import BOOL, I8
+from ..ir.graph import Block, Graph, Operator, State, Tensor
+from ..ir.uses import variables_named
+from ..ops.table import VARIABLE_READ, VARIABLE_WRITE, WHILE_LOOP
+from ..support import nesting
+from ..support.data import Data
 
 Values = dict[str, Tensor]
 """What each variable holds at some point of a block."""
@@ -30,7 +30,7 @@ def make_state_explicit(graph: Graph) -> None:
     main.operators = entry.operators + main.operators
     nesting.run(_thread(main, values))
     leaving = OpBuilder(main.operators, main.origin)
-    finals = [leaving.cast(values[symbol], initial.dtype) for symbol, initial in graph.state]
+    finals = [leaving.cast(values[symbol], first.dtype) for symbol, first in firsts.items()]
     main.outputs = main.outputs + finals
     for first, final in zip(firsts.values(), finals, strict=True):
         if final in graph.quantization:
