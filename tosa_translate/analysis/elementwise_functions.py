@@ -56,8 +56,11 @@ def function_values(
         parameters = [_required(constants.array(t)) for t in op.inputs[len(operands) :]]
         return evaluate(op, operands + parameters)[0]
 
-    with np.errstate(all="ignore"):
-        return values_of(result, _MOST_DEPTH)
+    try:
+        with np.errstate(all="ignore"):
+            return values_of(result, _MOST_DEPTH)
+    finally:
+        known.clear()  # the two functions refer to each other, and would keep the arrays alive
 
 
 _Known = TypeVar("_Known")

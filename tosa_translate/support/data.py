@@ -24,10 +24,7 @@ class Data:
 
     @staticmethod
     def of(content: Buffer) -> Data:
-        if len(content) <= CHUNK:
-            return _Small(content)
-        view = memoryview(content)
-        return Data(len(view), lambda: (view[i : i + CHUNK] for i in range(0, len(view), CHUNK)))
+        return _Small(content) if len(content) <= CHUNK else InMemory(content)
 
     @staticmethod
     def splat(pattern: bytes, nbytes: int, last: bytes = b"") -> Data:
@@ -87,6 +84,17 @@ class Data:
                 yield converted
 
         return Data(nbytes, chunks)
+
+
+class InMemory(Data):
+    """Several chunks in one buffer, which a reader may use without a copy."""
+
+    __slots__ = ("view",)
+
+    def __init__(self, content: Buffer) -> None:
+        self.view = view = memoryview(content)
+        starts = range(0, len(view), CHUNK)
+        super().__init__(len(view), lambda: (view[start : start + CHUNK] for start in starts))
 
 
 class _Small(Data):

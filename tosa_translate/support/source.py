@@ -20,6 +20,12 @@ _LINE_INDEX_STEP = 1 << 14
 _EXCERPT = 60
 
 
+def let_pages_go(content: object) -> None:
+    """If it is a mapped file. They come back when they are read."""
+    if isinstance(content, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        content.madvise(mmap.MADV_DONTNEED)
+
+
 class Source:
     def __init__(self, name: str, content: bytes | mmap.mmap, first_line: int = 1) -> None:
         self.name = name
@@ -61,8 +67,7 @@ class Source:
         self._passed += nbytes
         if self._passed > _RESIDENT:
             self._passed = 0
-            if isinstance(self.content, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
-                self.content.madvise(mmap.MADV_DONTNEED)
+            let_pages_go(self.content)
 
     def skipped(self, nbytes: int) -> None:
         """Notes that so many bytes were stepped over, and only their start was looked at."""

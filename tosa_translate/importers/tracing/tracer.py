@@ -6,14 +6,17 @@ import contextlib
 from collections.abc import Hashable, Iterator
 from contextvars import ContextVar
 
+import numpy as np
+
 from ...build.op_builder import OpBuilder
 from ...ir import packing
 from ...ir.dtypes import DType
 from ...ir.graph import Block, Operator, Tensor, TensorType, without_leading_ones
 from ...ir.packing import Array
-from ...support.data import Buffer, Data
+from ...support.data import CHUNK, Buffer, Data
 from ...support.diagnostics import Refusal
 from ...support.limits import MAX_IMPORTED_OPERATORS
+from ...support.source import let_pages_go
 from .held_types import offset_of
 
 _MOST_POOLED = 64  # elements of a constant that is told from others by its content
@@ -89,7 +92,12 @@ class Tracer(OpBuilder):
 
 
 def _chunks(array: Array, held: DType) -> Iterator[Buffer]:
-    return (_packed(block, held) for block in packing.blocks_of(array))
+    yield from (_packed(block, held) for block in packing.blocks_of(array))
+    if array.nbytes > CHUNK:
+        owner: object = array
+        while isinstance(owner, np.ndarray):
+            owner = owner.base
+        let_pages_go(owner.obj if isinstance(owner, memoryview) else owner)
 
 
 def _packed(array: Array, held: DType) -> Buffer:

@@ -14,7 +14,7 @@ from ...ir import packing
 from ...ir.graph import Graph, Operator, Tensor
 from ...ir.packing import Array
 from ...ops.context import merge, unpredictable
-from ...support.data import CHUNK
+from ...support.data import CHUNK, InMemory
 from ...support.diagnostics import Refusal, brief
 from ..block_scaled import join_scales
 from ..checks import check_size
@@ -36,6 +36,9 @@ def decode(tensor: Tensor) -> Array:
         return join_scales(tensor.numpy(), tensor.scales())
     if data.nbytes <= CHUNK:
         return packing.unpack(dtype, data.read(), math.prod(shape)).reshape(shape)
+    if isinstance(data, InMemory):
+        array = packing.unpack(dtype, data.view.toreadonly(), math.prod(shape))
+        return np.require(array.reshape(shape), requirements=["ALIGNED"])
     content, start = np.empty(data.nbytes, np.uint8).data, 0  # numpy asks for huge pages
     for chunk in data.chunks():
         content[start : start + len(chunk)] = chunk

@@ -17,7 +17,9 @@ from ...ir.graph import Operator, Tensor
 from ...ir.packing import Array
 from .encoding import HUGE
 from .layers.tabulated import Table
+from .lowering import Lowered
 from .measuring import Bench
+from .network import Network
 from .output_parts import Part
 from .plan import Plan
 from .sensitivity import Step, float_runner, passes_over, steps_back
@@ -42,54 +44,69 @@ def find_losses(bench: Bench, plan: Plan, parts: list[Part], *, held_out: bool) 
     network, lowered = bench.network, bench.lowered(plan)
     examples = bench.trial.reported if held_out else bench.trial.fitted
     run_floats, interpreter = float_runner(network), Interpreter(lowered.graph, frugal=True)
-    wanted, integers = {value.tensor for value in lowered.values.values()}, dict[Tensor, Array]()
     sums: dict[tuple[Tensor, Cause], float] = defaultdict(float)
-
-    def keep(_: Operator | None, tensor: Tensor, array: Array) -> None:
-        if tensor in wanted:
-            integers[tensor] = array
-
-    def weighed(tensor: Tensor, gradient: Array, stand_in: Array | None = None) -> float:
-        """The error of what stands for the tensor, as the outputs see it."""
-        if stand_in is None:
-            stand_in = plan.encodings[tensor].dequantize(actual(tensor))
-        error = stand_in / plan.gains.get(tensor, 1) - floats[tensor].clip(-HUGE, HUGE)
-        return float(np.nan_to_num(np.vdot(gradient, error), posinf=0, neginf=0))
-
-    def actual(tensor: Tensor) -> Array:
-        """Integers that no later operator reads are not in the graph. Of a reshape, others are."""
-        if tensor in lowered.values:
-            stand_in = lowered.values[tensor].tensor
-            return stand_in.numpy() if stand_in.is_constant else integers[stand_in]
-        layer = network.producers.get(tensor)
-        if layer and layer.inputs and layer.inputs[0].type.size == tensor.type.size:
-            return actual(layer.inputs[0]).reshape(tensor.sizes)
-        return plan.encodings[tensor].quantize(floats[tensor] * plan.gains.get(tensor, 1))
-
-    def add(step: Step) -> None:
-        tensor, gradient, _, earlier = step
-        encoding, real = plan.encodings[tensor], floats[tensor] * plan.gains.get(tensor, 1)
-        if isinstance(step.layer, Table):  # which may be far from linear over its input's error
-            argument = step.layer.inputs[0]
-            exact = step.layer.everywhere(plan.encodings[argument].dequantize(actual(argument)))
-            own = weighed(tensor, gradient) - weighed(tensor, gradient, exact)
-        else:
-            own = weighed(tensor, gradient) - sum(weighed(*each) for each in earlier)
-        clipping = rounding = 0.0
-        if not (step.layer and step.layer.is_exact_in(plan.encodings)):
-            clipping = weighed(tensor, gradient, real.clip(*encoding.limits))
-            rounding = weighed(tensor, gradient, encoding.dequantize(encoding.quantize(real)))
-        sums[tensor, Cause.RANGE] += clipping**2
-        sums[tensor, Cause.ROUNDING] += (rounding - clipping) ** 2
-        if step.layer and step.layer.loses_inside:  # it rounds other values, so only on average
-            sums[tensor, Cause.INSIDE] += own**2 - clipping**2 - (rounding - clipping) ** 2
-
     passes = passes_over(network, examples)
     for index, example in enumerate(passes[:: -(-len(passes) // _MOST_PASSES)]):
-        floats = run_floats(example)
-        interpreter.run(bench.integer_inputs(example, plan), keep)
-        for step in steps_back(network, parts, floats, index):
-            add(step)
+        both = _BothRuns(network, plan, lowered)
+        both.floats = run_floats(example)
+        interpreter.run(bench.integer_inputs(example, plan), both.keep)
+        for step in steps_back(network, parts, both.floats, index):
+            for cause, amount in both.losses(step).items():
+                sums[step.tensor, cause] += amount
     total = sum(amount for amount in sums.values() if amount > 0)
     losses = (Loss(*key, amount / total) for key, amount in sums.items() if amount > 0)
     return sorted(losses, key=lambda loss: -loss.share)
+
+
+class _BothRuns:
+    """The tensors of the float graph and of the integer one, for one example."""
+
+    def __init__(self, network: Network, plan: Plan, lowered: Lowered) -> None:
+        self.network, self.plan = network, plan
+        self.stand_ins = {tensor: value.tensor for tensor, value in lowered.values.items()}
+        self.floats: dict[Tensor, Array] = {}
+        self.integers: dict[Tensor, Array] = {}
+        self._wanted = set(self.stand_ins.values())
+
+    def keep(self, _: Operator | None, tensor: Tensor, array: Array) -> None:
+        if tensor in self._wanted:
+            self.integers[tensor] = array
+
+    def losses(self, step: Step) -> dict[Cause, float]:
+        (tensor, gradient, layer, earlier), plan = step, self.plan
+        own = self._weighed(tensor, gradient)
+        if isinstance(layer, Table):  # which may be far from linear over its input's error
+            own -= self._weighed(tensor, gradient, layer.everywhere(self._real(layer.inputs[0])))
+        else:
+            own -= sum(self._weighed(*each) for each in earlier)
+        clipping = rounding = 0.0
+        if not (layer and layer.is_exact_in(plan.encodings)):
+            encoding, exact = plan.encodings[tensor], self._exact(tensor)
+            rounded = encoding.dequantize(encoding.quantize(exact))
+            clipping = self._weighed(tensor, gradient, exact.clip(*encoding.limits))
+            rounding = self._weighed(tensor, gradient, rounded) - clipping
+        found = {Cause.RANGE: clipping**2, Cause.ROUNDING: rounding**2}
+        if layer and layer.loses_inside:  # it rounds other values, so only on average
+            found[Cause.INSIDE] = own**2 - clipping**2 - rounding**2
+        return found
+
+    def _weighed(self, tensor: Tensor, gradient: Array, stand_in: Array | None = None) -> float:
+        """The error of what stands for the tensor, as the outputs see it."""
+        real = self._real(tensor) if stand_in is None else stand_in
+        error = real / self.plan.gains.get(tensor, 1) - self.floats[tensor].clip(-HUGE, HUGE)
+        return float(np.nan_to_num(np.vdot(gradient, error), posinf=0, neginf=0))
+
+    def _exact(self, tensor: Tensor) -> Array:
+        return self.floats[tensor] * self.plan.gains.get(tensor, 1)
+
+    def _real(self, tensor: Tensor) -> Array:
+        return self.plan.encodings[tensor].dequantize(self._integers(tensor))
+
+    def _integers(self, tensor: Tensor) -> Array:
+        """Those that no later operator reads are not in the graph. Of a reshape, others are."""
+        if stand_in := self.stand_ins.get(tensor):
+            return stand_in.numpy() if stand_in.is_constant else self.integers[stand_in]
+        layer = self.network.producers.get(tensor)
+        if layer and layer.inputs and layer.inputs[0].type.size == tensor.type.size:
+            return self._integers(layer.inputs[0]).reshape(tensor.sizes)
+        return self.plan.encodings[tensor].quantize(self._exact(tensor))

@@ -18,6 +18,7 @@ HUGE = 1e30
 
 TABLE_STEP = 128
 """An i16 table has an entry for every 128th input, and gives 128 times the interpolated entry."""
+_PIECE = 2**17
 
 
 class Encoding(NamedTuple):
@@ -96,7 +97,11 @@ class Encoding(NamedTuple):
 
     def quantize(self, values: ArrayLike) -> Array:
         """Rounds and saturates. NaN becomes 0."""
-        real = np.nan_to_num(np.asarray(values, np.float64), posinf=HUGE**2, neginf=-(HUGE**2))
+        array = np.asarray(values)
+        if array.size > _PIECE:  # as a table of embeddings, which is not widened all at once
+            pieces = np.array_split(array.ravel(), -(-array.size // _PIECE))
+            return np.concatenate(list(map(self.quantize, pieces))).reshape(array.shape)
+        real = np.nan_to_num(array.astype(np.float64), posinf=HUGE**2, neginf=-(HUGE**2))
         integers = np.clip(np.rint(real / self.scale) + self.zero_point, *self.dtype.range)
         return np.asarray(integers, numpy_dtype(self.dtype))
 

@@ -68,7 +68,7 @@ class _Filters(NamedTuple):
     variances: Array  # of the channels
 
     def noise(self, gains: Array | float) -> float:
-        steps = (self.magnitudes / gains).max(1) / 127
+        steps = (self.magnitudes / gains).max(1).astype(np.float64) / 127
         spread = (self.variances * np.square(gains)).sum()
         return float(_COMPENSATED * spread * (self.sensitivity * steps**2).sum() / 12)
 
@@ -204,7 +204,8 @@ class Equalizer:
             return Balance(gains.astype(np.float32), sum(noises))
 
         plain = best = balance(np.ones(tensors[0].peaks.shape[1]))
-        sizes = np.sqrt(sum((np.square(f.magnitudes).mean(0) for f in filters), plain.gains * 0))
+        squares = (np.square(each.magnitudes, dtype=np.float64).mean(0) for each in filters)
+        sizes = np.sqrt(sum(squares, plain.gains * 0))
         sizes = np.maximum(sizes / (sizes.max() or 1), 1 / most)
         has_two_sides = dtype is I8 and not is_bounded and tensors[0].peaks.max(1).min() > 0
         sides = _SHORT_SIDES if has_two_sides else [0] if dtype is I8 else [1]
@@ -242,7 +243,7 @@ class Equalizer:
         sums = self.sensitivity.whole.get(layer.output, np.zeros(1))
         each = np.broadcast_to(sums * len(sums) / len(filters), len(filters))
         starts = np.arange(0, len(filters), -(-len(filters) // _MOST_FILTERS))
-        magnitudes = np.abs(filters[starts]).max(1).astype(np.float64)
+        magnitudes = np.abs(filters[starts]).max(1)
         return _Filters(magnitudes, np.add.reduceat(each, starts), variances)
 
 

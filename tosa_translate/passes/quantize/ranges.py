@@ -13,7 +13,7 @@ from ...ir.packing import Array
 from .encoding import HUGE
 
 _MOST_CHANNELS = 8192
-_BATCH = 16
+_COUNTED = 16  # samples, in which the zeros are counted
 _CANDIDATES = np.exp2(np.arange(-64, 49) / 32)
 """Ends of a range, relative to the most extreme value seen."""
 _TAIL = 8
@@ -54,16 +54,16 @@ class Extremes:
         self._sides[1].append(highs := rows.max(0))
         self._samples += 1
         self.is_whole = self.is_whole and all(np.array_equal(a, np.rint(a)) for a in (highs, rows))
-        if self._samples <= _BATCH:
+        if self._samples <= _COUNTED:
             self._nonzero += int(np.count_nonzero(rows != 0))
-        if self._samples % _BATCH == 0:
+        if len(self._sides[0]) * self._groups > 2 * self._kept:
             self.tails()
         return not np.isnan(highs).any()
 
     @property
     def rounded(self) -> float:
         """About how many values were seen that are not 0, which is exact in any encoding."""
-        return self._nonzero * max(1, self._samples / _BATCH)
+        return self._nonzero * max(1, self._samples / _COUNTED)
 
     def tails(self) -> list[Array]:
         """The negative extremes, negated, and the positive ones, as [value, channel]."""

@@ -82,6 +82,7 @@ def measure_sensitivity(
                 drawn[tensor].append(_drawn(values[layer.inputs[0]], gradient, count))
             for source, share in earlier if layer and layer.multiplies else ():
                 multiplied[source] = multiplied.get(source, 0) + share
+        del values  # before the next are computed
         progress.done += 1
     for tensor, each in drawn.items():
         if ((arguments := np.concatenate(each)) % 1).any():  # whole ones are on the knots already

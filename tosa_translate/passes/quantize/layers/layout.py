@@ -58,7 +58,8 @@ class Embedding(Selection):
         values = self.table.numpy()
         if given := given_encoding(values, self.steps):
             return given
-        suggested = chooser.suggested(self.output, around_zero(float(np.abs(values).max())))
+        reach = float(max(-values.min(), values.max()))
+        suggested = chooser.suggested(self.output, around_zero(reach))
         return constant_encoding(values, suggested.dtype, None)
 
     def lower(self, emit: Emitter) -> Value:
