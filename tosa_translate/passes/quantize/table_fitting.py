@@ -35,13 +35,28 @@ def fitted_entries(function: Function, likely: Array, knots: Array) -> Array:
     errors = function(arguments) - np.interp(arguments, knots, entries)
     positions = (arguments - knots[0]) / (knots[1] - knots[0])
     left = positions.astype(int).clip(0, len(knots) - 2)
-    ends = (left, 1 - (positions - left)), (left + 1, positions - left)
-    matrix, vector = np.zeros((len(knots), len(knots))), np.zeros(len(knots))
-    for row, share in ends:
-        np.add.at(vector, row, weights * share * errors)
-        for column, other in ends:
-            np.add.at(matrix, (row, column), weights * share * other)
-    return np.asarray(entries + np.linalg.solve(matrix, vector))
+    share, count = positions - left, len(knots)
+
+    def by_knot(on_the_left: Array, on_the_right: Array) -> Array:
+        sums = np.bincount(left, weights * on_the_left, count)
+        return np.asarray(sums + np.bincount(left + 1, weights * on_the_right, count))
+
+    diagonal = by_knot((1 - share) ** 2, share**2)
+    beside = np.bincount(left, weights * share * (1 - share), count)
+    vector = by_knot((1 - share) * errors, share * errors)
+    return np.asarray(entries + _solved(diagonal.tolist(), beside.tolist(), vector.tolist()))
+
+
+def _solved(diagonal: list[float], beside: list[float], vector: list[float]) -> list[float]:
+    """For a symmetric tridiagonal matrix, in place. `beside[i]` couples `i` and `i + 1`."""
+    for row in range(1, len(vector)):
+        factor = beside[row - 1] / diagonal[row - 1]
+        diagonal[row] -= factor * beside[row - 1]
+        vector[row] -= factor * vector[row - 1]
+    later = 0.0
+    for row in reversed(range(len(vector))):
+        vector[row] = later = (vector[row] - beside[row] * later) / diagonal[row]
+    return vector
 
 
 def best_argument(function: Function, likely: Array, least: Encoding) -> Encoding:

@@ -134,6 +134,8 @@ def _divide(
     fine_factor = round(factor * 2 ** (shift + _MULTIPLIER_SHIFT - _POINT))
     multiplier = emit.shift_left(emit.mul(inverse, fine_factor, _MULTIPLIER_SHIFT), exponent)
     taken = min(shift, emit.preferences.most_product_shift)
+    if 0 < root * (shift - taken) <= math.log2(2**31 / total.bound):  # its low bits are all 0
+        multiplier, shift = emit.shift_right(multiplier, shift - taken), taken
     quotient = emit.mul(x.tensor, emit.reshape(multiplier, rows.shape), taken)
     scale /= 2 ** (shift - taken)
     bound = 2 * rows.factor / scale + 1
