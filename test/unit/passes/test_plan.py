@@ -27,7 +27,7 @@ def test_one_calibration_serves_many_plans():
     network = partition(graph, canonicalize(graph, preferences, Report()))
     reader = SampleReader(input_ports(graph, ()), ())
     request = Request(I8, preferences, reader, samples, None, integer_io=True)
-    planner, bench, _ = fit_to_samples(network, request, Report(), Progress())
+    planner, bench, *_ = fit_to_samples(network, request, Report(), Progress())
 
     def outputs(plan):
         integers = bench.lowered(plan)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,8 +46,10 @@ class Samples:
         count: int | None,
         stacking: Stacking,
         parts: Sequence[Part] = (),
+        *,
+        can_be_read_again: bool = True,
     ) -> None:
-        self._start = start
+        self._start, self.can_be_read_again = start, can_be_read_again
         self.count = count  # None for an iterator that does not tell
         self.stacking, self.parts = stacking, parts
         self.files: Sequence[str] = ()  # of each array of the sample that was given last
@@ -111,7 +114,8 @@ class SampleReader:
             message = f"expected files, arrays or an iterable of samples, not {brief(type(given))}"
             raise failure(Place(IN_MEMORY), message)
         count = len(given) if isinstance(given, Sized) else None
-        return Samples(lambda: self._one_by_one(given), count, Stacking.OWN_AXIS)
+        start, is_whole = partial(self._one_by_one, given), count is not None
+        return Samples(start, count, Stacking.OWN_AXIS, can_be_read_again=is_whole)
 
     def read_in_order(self, values: Sequence[Any]) -> Samples:
         """From an array for each input."""

@@ -74,7 +74,7 @@ def _quantize(
         plan, lowered, fitted = _by_own_scales(network, request, progress)
     else:
         fitted = fit_to_samples(network, request, report, progress)
-        plan, lowered, _ = fitted.attempt
+        plan, lowered = fitted.attempt.plan, fitted.attempt.lowered
     for op in lowered.rounded_again:
         message = f"{subject(op.kind)}: the model's integer weights were rounded again"
         help = "to keep them, use int8 with a scale for each filter, and no zero point"
@@ -106,7 +106,7 @@ def _by_own_scales(
     trial = random_trial(network, lowered.graph)
     parts = find_parts(network, trial.examples)
     bench = Bench(network, NO_STATISTICS, trial, parts, preferences, progress)
-    return plan, lowered, Fitted(planner, bench, bench.attempt(plan))
+    return plan, lowered, Fitted.of(planner, bench, bench.attempt(plan))
 
 
 def _report_refusals(

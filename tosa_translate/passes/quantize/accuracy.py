@@ -14,13 +14,11 @@ from .fitting import Fitted
 from .layers.weighted import is_affine
 from .measuring import Score
 from .request import LEAST_DB, Request
-from .trial import Trial
 
 
 def report_accuracy(fitted: Fitted, request: Request, remedies: Remedies, report: Report) -> None:
-    scores = fitted.bench.reported(fitted.attempt)
-    types = _types(fitted, request)
-    lines = [f"quantized to {types}; against float, on {_described(fitted.bench.trial)}:"]
+    scores, types = fitted.scores, _types(fitted, request)
+    lines = [f"quantized to {types}; against float, on {fitted.measured_on}:"]
     report.remark("\n".join(lines + [f"  {_name(score)}: {_quality(score)}" for score in scores]))
 
     failed = [score for score in scores if _fails(score, request)]
@@ -75,7 +73,7 @@ def _types(fitted: Fitted, request: Request) -> str:
     text = (
         f"int8 and int16, with {wide_share(fitted.attempt.lowered.graph):.0%} of the work in int16"
     )
-    refined = len(fitted.attempt.plan.refined)
+    refined = len(fitted.attempt.plan.widths.refined)
     return text + f" and {refined} layer{'s' * (refined > 1)} in two parts" * bool(refined)
 
 
@@ -86,11 +84,3 @@ def wide_share(graph: Graph) -> float:
     results = (t for t in graph.main.own_tensors() if t in graph.quantization)
     work = work or [(tensor.type.size, tensor.dtype) for tensor in results]
     return sum(count for count, dtype in work if dtype is I16) / (sum(n for n, _ in work) or 1)
-
-
-def _described(trial: Trial) -> str:
-    count, total = len(trial.reported), trial.sample_count
-    if total is None:
-        return f"{count} random inputs"
-    samples = f"{f'{count} of ' * (count < total)}the {total} sample{'s' * (total > 1)}"
-    return samples + ", held out from fitting" * trial.reported[0].is_held_out

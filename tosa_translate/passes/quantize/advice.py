@@ -37,7 +37,7 @@ class Advice(NamedTuple):
 
 
 def advise(fitted: Fitted, request: Request, poor: Sequence[Score], remedies: Remedies) -> Advice:
-    planner, bench, attempt = fitted
+    planner, bench, attempt, *_ = fitted
     network, trial = planner.network, bench.trial
     if trial.sample_count is None:
         return Advice(
@@ -132,7 +132,6 @@ def _quality_of(network: Network, fitted: Fitted, request: Request) -> float:
     reader = SampleReader(input_ports(network.graph, ()), ())
     again = request._replace(reader=reader, calibration=(tuple(e.inputs) for e in examples))
     try:
-        _, bench, attempt = fit_to_samples(network, again, Report(), fitted.bench.progress)
+        return worst(fit_to_samples(network, again, Report(), fitted.bench.progress).scores)
     except (TranslationError, Unquantizable):
         return float("-inf")
-    return worst(bench.reported(attempt))

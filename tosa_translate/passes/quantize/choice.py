@@ -53,12 +53,7 @@ class Planner:
     def plan(self, widths: Widths) -> Plan:
         network = self.network
         plan = Plan(
-            {},
-            self.equalizer.gains(widths.dtypes),
-            set(),
-            {},
-            widths.refined,
-            self.sensitivity.likely,
+            {}, self.equalizer.gains(widths.dtypes), set(), {}, widths, self.sensitivity.likely
         )
         chooser = _Chooser(self, plan, widths)
         self._plan_inputs(plan, chooser, widths)
@@ -216,7 +211,7 @@ class _Chooser:
         return user if isinstance(user, Table) and self._is_one_table(user) else None
 
     def _is_one_table(self, table: Table) -> bool:
-        return not (table.takes_wide or table.op in self.plan.refined)
+        return not (table.takes_wide or table.op in self.plan.widths.refined)
 
     def _is_joined(self, leader: Tensor) -> bool:
         """Whether several layers write in its encoding."""

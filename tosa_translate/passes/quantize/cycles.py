@@ -15,7 +15,7 @@ _PER_BYTE_OF_DRAM, _PER_BYTE_OF_SRAM = 0.27, 0.03
 _FITS_SRAM = 2**17  # bytes of one tensor
 _PER_ELEMENT, _PER_RESCALED, _PER_ELEMENT_OF_NORM = 0.25, 1.5, 2.2
 _WEIGHTS_FOR_I16 = 1.2  # they are fetched for smaller blocks
-_START = 300
+_START, _WIDE_TABLE = 300, 500  # the latter to load its 2 KB
 
 
 def products(op: Operator) -> int:
@@ -31,7 +31,9 @@ def products(op: Operator) -> int:
 def computing(layer: Layer, dtype: DType) -> float:
     """With inputs of that type."""
     op, width = layer.op, 1 + (dtype is I16)
-    if isinstance(layer, Table | Clamp | Scaling) or op.kind == "reshape" or not layer.inputs:
+    if isinstance(layer, Table):
+        return _WIDE_TABLE * (dtype is I16)
+    if isinstance(layer, Clamp | Scaling) or op.kind == "reshape" or not layer.inputs:
         return 0  # it goes with the operator before it
     elements = max(tensor.type.size for tensor in (*layer.inputs, *op.outputs))
     if count := products(op):

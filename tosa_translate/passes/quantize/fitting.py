@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from ...formats.samples import Samples
 from ...ir.dtypes import I8, I16
 from ...support.diagnostics import Report
 from ...support.progress import Progress
 from .calibration import calibrate
 from .choice import Planner
-from .measuring import Attempt, Bench
+from .measuring import Attempt, Bench, Score
 from .network import Network
 from .output_parts import find_parts
 from .request import Request
-from .search import search_auto, search_int8
+from .search import refine, search_int8, search_mixed
 from .sensitivity import measure_sensitivity
 
 
@@ -21,23 +22,48 @@ class Fitted(NamedTuple):
     planner: Planner
     bench: Bench
     attempt: Attempt  # the one that was chosen
+    scores: list[Score]
+    measured_on: str  # for the user
+
+    @staticmethod
+    def of(planner: Planner, bench: Bench, attempt: Attempt) -> Fitted:
+        return Fitted(planner, bench, attempt, bench.reported(attempt), bench.trial.description)
 
 
 def fit_to_samples(
     network: Network, request: Request, report: Report, progress: Progress
 ) -> Fitted:
-    samples, preferences = request.reader.read(request.calibration), request.preferences
+    """Where `auto` ends at plain int16, it gives the very graph that `int16` would.
+
+    That one is fitted to all the samples. The scores stay those of the ones that were held out.
+    """
+    samples = request.reader.read(request.calibration)
+    fitted = _fit(network, request, samples, report, progress)
+    is_plain = fitted.attempt.plan.widths == fitted.planner.usual_widths(I16)
+    if not (is_plain and fitted.bench.trial.holds_out and samples.can_be_read_again):
+        return fitted
+    scores, measured_on = fitted.scores, fitted.measured_on
+    del fitted  # with its statistics
+    again = _fit(network, request._replace(dtype=I16), samples, Report(), progress)
+    return again._replace(scores=scores, measured_on=f"{measured_on} until the types were chosen")
+
+
+def _fit(
+    network: Network, request: Request, samples: Samples, report: Report, progress: Progress
+) -> Fitted:
     statistics, trial = calibrate(
         network, request.reader, samples, report, progress, holds_out=request.dtype is None
     )
-    parts = find_parts(network, trial.fitted)
+    parts, preferences = find_parts(network, trial.fitted), request.preferences
     sensitivity = measure_sensitivity(network, parts, trial.fitted, progress)
     planner = Planner(
         network, statistics, sensitivity, preferences, float_io=not request.integer_io
     )
     bench = Bench(network, statistics, trial, parts, preferences, progress)
     if request.dtype is I8:
-        return Fitted(planner, bench, search_int8(planner, bench, request.least))
-    if request.dtype is I16:
-        return Fitted(planner, bench, bench.attempt(planner.plan(planner.usual_widths(I16))))
-    return Fitted(planner, bench, search_auto(planner, bench, request.goal))
+        attempt = search_int8(planner, bench, request.least)
+    elif request.dtype is I16:
+        attempt = bench.attempt(planner.plan(planner.usual_widths(I16)))
+    else:
+        attempt = search_mixed(planner, bench, request.goal) or refine(planner, bench, request.goal)
+    return Fitted.of(planner, bench, attempt)

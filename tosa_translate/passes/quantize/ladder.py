@@ -28,6 +28,7 @@ from .plan import Plan, Widths
 
 _PRICES = 0, 60  # the least and the greatest that matter, as powers of 2
 _HALVINGS = 14
+_CLEARLY_FASTER = 0.96
 
 
 class Rung(NamedTuple):
@@ -108,6 +109,11 @@ class Ladder:
     def plan(self, rung: Rung) -> Plan:
         dtypes = {**self.narrowest.dtypes, **dict.fromkeys(rung.widened, I16)}
         return self.planner.plan(Widths(dtypes, frozenset(rung.copied)))
+
+    def beats_int16(self, rung: Rung) -> bool:
+        """The estimate is rough where types are mixed, so there the lead must be clear."""
+        is_pure = not rung.widened and I16 not in self.narrowest.dtypes.values()
+        return is_pure or rung.cycles <= _CLEARLY_FASTER * self.cycles_of_int16
 
     @cached_property
     def cycles_of_int16(self) -> float:
@@ -191,7 +197,7 @@ class Ladder:
 def _reading(user: Layer, tensor: Tensor, dtype: DType) -> float:
     """This input's share of the layer's time."""
     time = cycles.computing(user, dtype) / len(user.inputs)
-    return time and time + cycles.access(tensor, dtype)
+    return time + cycles.access(tensor, dtype) * (time > 0 and not isinstance(user, Table))
 
 
 class _Partition:

@@ -29,6 +29,7 @@ from .trial import Example, Trial
 
 _UNEQUAL_PER_NOISE = 5
 """For integers and bools, 5% of unequal values count as 20 dB, and half of them as 10 dB."""
+_FEW, _DRAWS = 4, 256
 
 
 class Score(NamedTuple):
@@ -37,6 +38,7 @@ class Score(NamedTuple):
     part: Part
     decibels: float
     equal: float | None = None  # the share of the values, if they are no floats
+    spread: float = 0.0  # by so many dB a few samples come out lower, one time in ten
 
 
 class Attempt(NamedTuple):
@@ -61,17 +63,15 @@ def share_of(decibels: float) -> float:
     return float(np.power(10.0, -decibels / 10))
 
 
-def noise_shares(pairs: Sequence[tuple[Array, Array]]) -> tuple[float, float]:
-    """Of expected and actual arrays: over all of them, and the median."""
+def _powers(expected: Array, actual: Array) -> tuple[float, float]:
+    """Of the noise and of the signal."""
+    wanted = np.clip(expected.astype(np.float64), -HUGE, HUGE)
+    return float(np.square(actual - wanted).sum()), float(np.square(wanted).sum())
 
-    def share(error: float, signal: float) -> float:
-        return error / signal if signal else float(error > 0)
 
-    sums = []
-    for expected, actual in pairs:
-        wanted = np.clip(expected.astype(np.float64), -HUGE, HUGE)
-        sums.append((float(np.square(actual - wanted).sum()), float(np.square(wanted).sum())))
-    return share(*np.sum(sums, 0)), float(np.median([share(*each) for each in sums]))
+def _shares(powers: Array) -> Array:
+    noise, signal = powers[..., 0], powers[..., 1]
+    return np.where(signal > 0, noise / signal, noise > 0)
 
 
 class Bench:
@@ -111,7 +111,7 @@ class Bench:
     def reported(self, attempt: Attempt) -> list[Score]:
         """On the samples that were held out, if any were."""
         (plan, lowered, scores), examples = attempt, self.trial.reported
-        if not examples[0].is_held_out:
+        if not self.trial.holds_out:
             return scores
         if self.network.carried:
             return self._scores(plan, examples, self._fed_back(plan, lowered.graph, examples))
@@ -146,7 +146,7 @@ class Bench:
                     (expected[counts], self._real(results[part.output][counts], part, plan))
                 )
             if is_float(part.tensor):
-                scores.append(Score(part, self._typical_decibels(part, pairs)))
+                scores.append(self._float_score(part, np.array([_powers(*each) for each in pairs])))
             else:
                 equal = float(np.mean([np.mean(expected == actual) for expected, actual in pairs]))
                 scores.append(Score(part, decibels_of((1 - equal) / _UNEQUAL_PER_NOISE), equal))
@@ -156,11 +156,14 @@ class Bench:
         tensor: Tensor = self.network.encoded_as(part.output)
         return plan.encodings[tensor].dequantize(integers) if is_float(tensor) else integers
 
-    def _typical_decibels(self, part: Part, pairs: Sequence[tuple[Array, Array]]) -> float:
+    def _float_score(self, part: Part, powers: Array) -> Score:
         """Neither a few samples with a strong signal raise it, nor many with no error.
 
         But scores are rightly next to 0 for most samples.
         """
-        pooled, median = noise_shares(pairs)
+        pooled, median = float(_shares(powers.sum(0))), float(np.median(_shares(powers)))
         is_score = part.tensor in self._sigmoids or part.elements is not None
-        return decibels_of(pooled if is_score else max(pooled, median))
+        decibels = decibels_of(pooled if is_score else max(pooled, median))
+        drawn = np.random.default_rng(0).integers(len(powers), size=(_DRAWS, _FEW))
+        unlucky = decibels_of(float(np.quantile(_shares(powers[drawn].sum(1)), 0.9)))
+        return Score(part, decibels, spread=decibels - unlucky if unlucky < decibels else 0.0)

@@ -34,5 +34,5 @@ class Plan(NamedTuple):
     gains: dict[Tensor, Array]  # by which each channel is magnified; they broadcast against it
     saturating: set[Tensor]  # their encodings leave out values that make no difference later
     copies: dict[Tensor, Copy]
-    refined: frozenset[Operator]
+    widths: Widths
     likely: Mapping[Tensor, Array]  # the arguments that matter to each table, by its result

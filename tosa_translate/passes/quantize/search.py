@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from . import cycles
 from .blame import Cause, find_losses
 from .choice import Planner
 from .ladder import Ladder, Rung
-from .measuring import Attempt, Bench, decibels_of, share_of, worst
+from .measuring import Attempt, Bench, Score, decibels_of, share_of, worst
 
 _GOOD_DB, _LEAST_GAIN_DB = 36.0, 2.5
 """Below the first, --quantize int8 widens what lies between the convolutions, for such a gain."""
@@ -22,10 +23,10 @@ _DECIBELS, _WORTH = (0, 30, 40), (0, 6.0, 6.5)
 
 _MARGIN_DB, _HELD_OUT_MARGIN_DB = 2.0, 1.0
 """Other inputs come out lower than the samples."""
+_USUAL_SPREAD_DB, _MOST_SPREAD_DB = 1.0, 6.0
+"""Where the samples differ by more than the first, the margin grows."""
 _CLOSE_DB, _CLOSE_CYCLES = 0.7, 0.98
 _MOST_TRIES, _MOST_REFINEMENTS = 4, 3
-_CLEARLY_FASTER = 0.96
-"""The estimate of cycles is rough. Above this share of plain int16's, that is taken instead."""
 _HOPELESS = 8  # times the noise that is allowed
 _WORTH_REFINING_DB = 1.0
 
@@ -48,17 +49,26 @@ def search_int8(planner: Planner, bench: Bench, least: float) -> Attempt:
     return attempt
 
 
-def search_auto(planner: Planner, bench: Bench, goal: float) -> Attempt:
-    """It aims higher a second time, if the samples that were held out call for that."""
+def search_mixed(planner: Planner, bench: Bench, goal: float) -> Attempt | None:
+    """None if nothing that is faster than plain int16 reaches the goal.
+
+    It aims higher a second time, if the samples that were held out call for that.
+    """
     climb, aim = _Climb(Ladder(planner, wide_operands=True), bench), goal + _MARGIN_DB
     for tries in _MOST_TRIES, _MOST_TRIES // 2:
         if not (attempt := climb.cheapest(aim, tries)):
             break
-        lack = goal + _HELD_OUT_MARGIN_DB - worst(bench.reported(attempt))
+        lack = goal + _HELD_OUT_MARGIN_DB - _cautious(bench.reported(attempt))
         if lack <= 0:
             return attempt
-        aim = attempt.decibels + lack + _CLOSE_DB
-    return refine(planner, bench, goal)
+        aim = _cautious(attempt.scores) + lack + _CLOSE_DB
+    return None
+
+
+def _cautious(scores: Sequence[Score]) -> float:
+    """The worst, less what its spread calls for."""
+    margins = np.clip([score.spread - _USUAL_SPREAD_DB for score in scores], 0, _MOST_SPREAD_DB)
+    return float(np.min([score.decibels for score in scores] - margins, initial=math.inf))
 
 
 class _Point(NamedTuple):
@@ -73,34 +83,40 @@ class _Climb:
 
     def cheapest(self, aim: float, tries: int) -> Attempt | None:
         """That reaches `aim`. None if it finds none that is faster than plain int16."""
-        ladder, best = self.ladder, None
-        allowed, most_cycles = share_of(aim), _CLEARLY_FASTER * ladder.cycles_of_int16
+        allowed, best = share_of(aim), None
         for _ in range(tries):
-            rung = self._next(allowed, most_cycles)
+            rung = self._next(allowed)
             if not rung or any(point.rung == rung for point in self.points):
                 break
-            attempt = self.bench.attempt(ladder.plan(rung))
-            noise = share_of(attempt.decibels)
+            attempt = self.bench.attempt(self.ladder.plan(rung))
+            noise = share_of(_cautious(attempt.scores))
             if any(score.equal is not None for score in attempt.scores):
                 noise = max(noise, rung.noise)  # a few integers may all be right by luck
             self.points.append(_Point(rung, noise))
             if noise <= allowed:
-                best, most_cycles = attempt, _CLOSE_CYCLES * rung.cycles
+                best = attempt
                 if noise > share_of(aim + _CLOSE_DB):
                     break
+        if not best and (earlier := self._passed(allowed)):
+            return self.bench.attempt(self.ladder.plan(earlier))
         return best
 
-    def _next(self, allowed: float, most_cycles: float) -> Rung | None:
+    def _passed(self, allowed: float) -> Rung | None:
+        """The cheapest so far."""
+        rungs = (point.rung for point in self.points if point.noise <= allowed)
+        return min(rungs, key=lambda rung: rung.cycles, default=None)
+
+    def _next(self, allowed: float) -> Rung | None:
         ladder = self.ladder
         if not self.points and ladder.bottom.noise < _HOPELESS * allowed:
-            return ladder.bottom if ladder.bottom.cycles <= most_cycles else None
+            return ladder.bottom if ladder.beats_int16(ladder.bottom) else None
         rung = ladder.within(self._expected_for(allowed * share_of(_CLOSE_DB / 2), allowed))
-        if rung.cycles <= most_cycles:
+        if passed := self._passed(allowed):
+            return rung if rung.cycles <= _CLOSE_CYCLES * passed.cycles else None
+        if ladder.beats_int16(rung):
             return rung
-        has_passed = any(point.noise <= allowed for point in self.points)
-        affordable = [each for each in ladder.rungs() if each.cycles <= most_cycles]
-        is_near = affordable and affordable[-1].noise < 2 * rung.noise
-        return affordable[-1] if is_near and not has_passed else None
+        affordable = list(filter(ladder.beats_int16, ladder.rungs()))
+        return affordable[-1] if affordable and affordable[-1].noise < 2 * rung.noise else None
 
     def _expected_for(self, wanted: float, allowed: float) -> float:
         """The noise that the ladder expects where `wanted` would be measured."""
@@ -139,7 +155,7 @@ def _worth_refining(bench: Bench, attempt: Attempt, lack: float) -> set[Operator
     candidates = []
     for tensor, cause, share in find_losses(bench, plan, poor, held_out=False):
         layer = network.producers.get(tensor)
-        is_due = layer and cause is Cause.INSIDE and layer.op not in plan.refined
+        is_due = layer and cause is Cause.INSIDE and layer.op not in plan.widths.refined
         if layer and is_due and layer.can_be_refined(plan.encodings, network.steps):
             time = cycles.computing(layer, I16) + 2 * cycles.copying(tensor)
             candidates += [(share / time, share, layer.op)] * (share > left / 50)

@@ -35,3 +35,16 @@ class Trial(NamedTuple):
     def reported(self) -> list[Example]:
         """Those that are held out, if there are any."""
         return [example for example in self.typical if example.is_held_out] or self.fitted
+
+    @property
+    def holds_out(self) -> bool:
+        return self.reported[0].is_held_out
+
+    @property
+    def description(self) -> str:
+        """Of the examples that are reported on."""
+        count, total = len(self.reported), self.sample_count
+        if total is None:
+            return f"{count} random inputs"
+        samples = f"{f'{count} of ' * (count < total)}the {total} sample{'s' * (total > 1)}"
+        return samples + ", held out from fitting" * self.holds_out

@@ -14,7 +14,7 @@ _LARGEST = 127
 _LEAST_RATIO = 2.0**-30
 """Of the accumulator's step to the result's. It bounds the scale of a filter that is all zeros."""
 _DAMPING = 0.01
-_MOST_STEPS_TRIED, _COARSER = 32, 0.06
+_SHORT, _MOST_STEPS_TRIED, _COARSER = 64, 32, 0.06
 _WEIGHTS_TRIED, _MOST_TRIED = 1024, 2**20  # for one filter, and for all of a layer
 _RUN = 64
 """So many weights in a row get what all earlier ones pass on from one matrix product."""
@@ -106,8 +106,8 @@ def _best_rounding(
     filters: Array, steps: Array, patches: PatchStatistics, source: Source
 ) -> Weights:
     """A short filter tries several steps, since at one of them its weights may be nearly whole."""
-    tries = int(np.clip(_WEIGHTS_TRIED // filters[0].size, 1, _MOST_STEPS_TRIED))
-    tries = max(1, min(tries, _MOST_TRIED // filters.size))
+    tries = min(_WEIGHTS_TRIED // filters[0].size, _MOST_STEPS_TRIED, _MOST_TRIED // filters.size)
+    tries = max(tries, 1) if filters[0].size <= _SHORT else 1
     steps = np.outer(steps, 1 + _COARSER * np.arange(tries) / tries).ravel()
     exact = _in_steps(filters.repeat(tries, 0) if tries > 1 else filters, steps)
     integers, means, variances = _round_with_compensation(exact, patches, source)

@@ -73,7 +73,7 @@ class Table(Layer):
         value, result = emit.values[self.inputs[0]], emit.planned(self.output)
         if value.tensor.dtype is I8:
             return emit.lookup(value, self.everywhere, result)
-        may_zoom = self.takes_wide or self.op in emit.plan.refined
+        may_zoom = self.takes_wide or self.op in emit.plan.widths.refined
         tables = self._refinements(value.encoding, result) if may_zoom else []
         if not may_zoom and (likely := emit.plan.likely.get(self.output)) is not None:
             return emit.lookup(value, partial(fitted_entries, self.everywhere, likely), result)

@@ -69,7 +69,7 @@ class Convolution(Layer):
         read = emit.factor if self.multiplies else emit.values.__getitem__
         x, planned, source = read(self.inputs[0]), emit.planned(self.output), self._source(emit)
         use = self._accumulation(emit, x.encoding, source)
-        if self.op in emit.plan.refined:
+        if self.op in emit.plan.widths.refined:
             total = self._in_two_parts(emit, x, use, source)
         else:
             total = self._convolve(emit, x, use, self._weights(emit, use, source), source)
