@@ -26,7 +26,7 @@ from .targets import consumer_named, preferences_of
 
 if TYPE_CHECKING:
     from .passes.composites.conversions import Spellings
-    from .passes.remedies import Remedies
+    from .passes.remedies import Outline, Remedies
 
 VERIFY_EACH = "TOSA_TRANSLATE_VERIFY_EACH"
 """An environment variable. If it is set, the verifier runs after every stage. The tests set it."""
@@ -47,6 +47,7 @@ class Translation:
     types: set[TensorType]  # of all tensors, when they were checked
     needs: Needs  # as of the last validation
     plain_names: PlainNames
+    outline: Outline | None = None  # for the advice of the quantizer
     census: Counter[str]  # of the operators, before optimizing
 
     def __init__(
@@ -96,9 +97,8 @@ class Translation:
     def remedies(self) -> Remedies:
         from .passes.remedies import Remedies
 
-        return Remedies(
-            self.imported.source_names or self.plain_names.names, self.input_shape_advice()
-        )
+        names = self.imported.source_names or self.plain_names.names
+        return Remedies(names, self.input_shape_advice(), self.outline)
 
 
 def _upgrade(job: Translation) -> None:
@@ -176,6 +176,10 @@ def _check_types(job: Translation) -> None:
 
 def _keep_names(job: Translation) -> None:
     job.plain_names = PlainNames(job.graph)
+    if job.options.calibration is not None:
+        from .passes.remedies import Outline
+
+        job.outline = Outline(job.graph)
 
 
 def _legalize(job: Translation) -> None:

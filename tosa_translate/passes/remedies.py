@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..analysis.constant_values import ConstantValues
 from ..ir.dtypes import BOOL, I48, SHAPE
 from ..ir.graph import Graph, Operator, Tensor
-from ..ir.uses import Uses, nested_operators, used_tensors
+from ..ir.uses import Uses, nested_operators, producers, used_tensors
 from ..support.diagnostics import flag_with
 
 
@@ -17,6 +17,38 @@ class Remedies(NamedTuple):
 
     plain_names: Container[str]  # of its tensors, before any rewriting
     input_shapes: str  # the advice on dynamic sizes, if there is any
+    outline: Outline | None = None
+
+
+class Outline:
+    """How the plain graph's tensors hang together. Rewriting loses many of their names."""
+
+    def __init__(self, graph: Graph) -> None:
+        constants = ConstantValues(producers(graph))
+
+        def names(tensors: Iterable[Tensor]) -> list[str]:
+            return [t.name for t in tensors if t.name and not constants.is_known(t)]
+
+        self._outputs = names(graph.outputs)
+        self._operators = [
+            (op.origin, names(used_tensors(op)), names(op.outputs)) for op in graph.operators
+        ]
+
+    def cut_before(self, origins: Container[int], plain_names: Container[str]) -> str | None:
+        """The flag that leaves out the operators from these places, and all that follows them."""
+        sources, left_out = dict[str, list[str]](), set[str]()
+        for origin, inputs, outputs in self._operators:
+            sources |= dict.fromkeys(outputs, inputs)
+            left_out.update(outputs if origin in origins or left_out & set(inputs) else ())
+        pending, seen, found = self._outputs[::-1], set(), []
+        while pending:
+            if (name := pending.pop()) in sources and name not in seen:
+                seen.add(name)
+                if name in plain_names and name not in left_out:
+                    found.append(name)
+                else:
+                    pending += reversed(sources[name])
+        return flag_with("--outputs", ",".join(found)) if found and left_out else None
 
 
 class Cuts:
@@ -26,7 +58,7 @@ class Cuts:
         self, graph: Graph, uses: Uses, plain_names: Container[str], refused: Iterable[Operator]
     ) -> None:
         """A cut comes before any rewrite, so it knows only the names of a plain translation."""
-        self.uses, self.plain_names, self.outputs = uses, plain_names, graph.outputs
+        self.uses, self.plain_names = uses, plain_names
         self.constants = ConstantValues(uses.producer)
         self.outermost = {inner: op for op in graph.operators for inner in nested_operators(op)}
         self.after_refused = downstream(graph, {self.outermost.get(op, op) for op in refused})
@@ -37,25 +69,11 @@ class Cuts:
         before = self._cut_before(op, self.after_refused) or nearest
         if before:
             where = "just before it" if before == nearest else "before it and the others"
-            return f"{cut_flag('--outputs', before)} cuts the graph {where}"
+            return f"{_flag('--outputs', before)} cuts the graph {where}"
         after = [t for t in op.outputs if self._can_be_cut(t) and self._is_used(t)]
         if after:
-            return (
-                f"nothing comes before it; {cut_flag('--inputs', after)} starts the graph after it"
-            )
+            return f"nothing comes before it; {_flag('--inputs', after)} starts the graph after it"
         return "nothing comes before it; compute it in the application, or replace it in the model"
-
-    def outputs_before(self) -> list[Tensor]:
-        """That leave all the refused operators out, and keep what does not come after them."""
-        found = []
-        for output in self.outputs:
-            is_cut = output in self.after_refused
-            found += (
-                self._cut_before(self.uses.producer[output], self.after_refused)
-                if is_cut
-                else [output]
-            )
-        return list(dict.fromkeys(found))
 
     def _can_be_cut(self, tensor: Tensor) -> bool:
         return tensor.name in self.plain_names and tensor.dtype not in (BOOL, I48, SHAPE)
@@ -86,5 +104,5 @@ def downstream(graph: Graph, operators: Container[Operator]) -> set[Tensor]:
     return found
 
 
-def cut_flag(flag: str, tensors: list[Tensor]) -> str:
+def _flag(flag: str, tensors: list[Tensor]) -> str:
     return flag_with(flag, ",".join(tensor.name or "" for tensor in tensors))

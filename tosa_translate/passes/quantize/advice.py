@@ -9,24 +9,25 @@ from ...formats.ports import input_ports
 from ...formats.samples import SampleReader
 from ...ir.dtypes import I8
 from ...ir.graph import Block, Graph, Operator, Tensor
-from ...ir.uses import Uses, used_tensors
+from ...ir.uses import used_tensors
 from ...ops.table import subject
 from ...support.diagnostics import Report, TranslationError, brief
-from ..remedies import Cuts, Remedies, cut_flag
+from ..remedies import Remedies
 from . import cycles
 from .blame import Cause, Loss, find_losses
 from .fitting import Fitted, fit_to_samples
-from .layers.base import Unquantizable
+from .layers.base import Layer, Unquantizable
 from .layers.tabulated import Table
 from .layers.weighted import Convolution
-from .measuring import Score, worst
+from .measuring import Score, share_of, worst
 from .network import Network
 from .partition import partition
+from .plan import Plan
 from .request import Request
 from .search import refine
 
 _BLAMED, _LEAST_BLAME = 3, 0.1
-_BETTER_DB = 3.0
+_BETTER_DB, _MUCH = 3.0, 0.3
 _LONGEST_TAIL = 0.1  # of the products, that a cut may leave to the application
 
 
@@ -46,7 +47,9 @@ def advise(fitted: Fitted, request: Request, poor: Sequence[Score], remedies: Re
     parts = [score.part for score in poor]
     losses = find_losses(bench, attempt.plan, parts, held_out=True)
     losses = losses[:1] + [loss for loss in losses[1:_BLAMED] if loss.share >= _LEAST_BLAME]
-    blamed = [layer.op for loss in losses if (layer := network.producers.get(loss.tensor))]
+    blamed = [layer for loss in losses if (layer := network.producers.get(loss.tensor))]
+    joins = [op for score in poor if _is_drowned(score, attempt.plan) for op in score.part.joins]
+    joined = [network.producers[op.outputs[0]] for op in dict.fromkeys(joins)]
     enough = min(request.goal, worst(poor) + _BETTER_DB)
 
     helps = [f"leave out the outlier, sample {each.sample}" for each in trial.outliers[:1]]
@@ -54,8 +57,7 @@ def advise(fitted: Fitted, request: Request, poor: Sequence[Score], remedies: Re
         reached = worst(bench.reported(refine(planner, bench, request.goal)))
         widening = f"--quantize auto widens what needs it, and can reach {reached:.0f} dB"
         helps += [widening] if reached >= enough else []
-    joins = [op for part in parts for op in part.joins]
-    helps += _cut_advice(fitted, request, joins or blamed[:1], enough, remedies)
+    helps += _cut_advice(fitted, request, joined or blamed[:1], enough, remedies)
     if losses and losses[0].cause is Cause.RANGE:
         helps.append("give more samples, for some go beyond the ranges that the others show")
 
@@ -71,8 +73,17 @@ def advise(fitted: Fitted, request: Request, poor: Sequence[Score], remedies: Re
             "an integer input has one scale, so give the model features of like size; "
             "without --integer-io, each gets its own"
         )
-    culprits = joins or blamed
-    return Advice(culprits[0].origin if culprits else network.graph.main.origin, cause, helps)
+    culprits = joined or blamed
+    return Advice((culprits[0].op if culprits else network.graph.main).origin, cause, helps)
+
+
+def _is_drowned(score: Score, plan: Plan) -> bool:
+    """Whether the steps of the whole output explain much of this part's noise."""
+    part = score.part
+    if part.elements is None:
+        return False
+    rounding = plan.encodings[part.tensor].scale ** 2 / 12 * part.elements.sum()
+    return bool(rounding >= _MUCH * part.signal * share_of(score.decibels))
 
 
 def _described(fitted: Fitted, loss: Loss) -> str:
@@ -98,32 +109,47 @@ def _described(fitted: Fitted, loss: Loss) -> str:
 
 
 def _cut_advice(
-    fitted: Fitted, request: Request, lossy: Sequence[Operator], enough: float, remedies: Remedies
+    fitted: Fitted, request: Request, lossy: Sequence[Layer], enough: float, remedies: Remedies
 ) -> list[str]:
-    """If those operators are in a short tail, and the rest is good without them."""
+    """If those layers are in a tail with no products to speak of, and the rest is good."""
     network = fitted.planner.network
-    graph = network.graph
-    if not lossy or network.carried:
+    if not remedies.outline or network.carried or any(layer.multiplies for layer in lossy):
         return []
-    outputs = Cuts(graph, Uses(graph), remedies.plain_names, lossy).outputs_before()
-    head = _head(graph, outputs)
-    work, whole = (sum(map(cycles.products, each.operators)) for each in (head, graph))
-    if not outputs or work < (1 - _LONGEST_TAIL) * whole:
+    head = _head(network, lossy)
+    work, whole = (sum(map(cycles.products, each.operators)) for each in (head, network.graph))
+    tail = _operators_for(network.graph, [layer.op.outputs[0] for layer in lossy], head.outputs)
+    origins = {op.origin for op in tail if op.inputs} - {op.origin for op in head.operators}
+    flag = remedies.outline.cut_before(origins, remedies.plain_names)
+    if not (flag and head.outputs) or work < (1 - _LONGEST_TAIL) * whole:
         return []
     reached = _quality_of(partition(head, network.steps), fitted, request)
-    advice = f"{cut_flag('--outputs', outputs)} leaves the rest to the application"
-    return [f"{advice}, and reaches {reached:.0f} dB"] if reached >= enough else []
+    advice = f"{flag} leaves the rest to the application, and reaches about {reached:.0f} dB"
+    return [advice] if reached >= enough else []
 
 
-def _head(graph: Graph, outputs: list[Tensor]) -> Graph:
-    block, needed = Block(graph.main.origin), set(outputs)
+def _head(network: Network, lossy: Sequence[Layer]) -> Graph:
+    """The graph without those layers, and all that follows them."""
+    graph, ends, left_out = network.graph, list(network.graph.outputs), set[Tensor]()
+    for layer in network.layers:
+        if layer in lossy or not left_out.isdisjoint(layer.inputs):
+            left_out.update(layer.op.outputs)
+            ends += layer.inputs
+    block = Block(graph.main.origin)
+    block.inputs = graph.inputs
+    block.outputs = [t for t in dict.fromkeys(ends) if t in network.producers and t not in left_out]
+    block.operators = _operators_for(graph, block.outputs, ())
+    return Graph(block, graph.origins)
+
+
+def _operators_for(
+    graph: Graph, results: Sequence[Tensor], given: Sequence[Tensor]
+) -> list[Operator]:
+    found, needed = [], set(results)
     for op in reversed(graph.operators):
         if not needed.isdisjoint(op.outputs):
-            block.operators.append(op)
-            needed.update(used_tensors(op))
-    block.inputs, block.outputs = graph.inputs, outputs
-    block.operators.reverse()
-    return Graph(block, graph.origins)
+            found.append(op)
+            needed.update(tensor for tensor in used_tensors(op) if tensor not in given)
+    return found[::-1]
 
 
 def _quality_of(network: Network, fitted: Fitted, request: Request) -> float:

@@ -113,7 +113,8 @@ class Ladder:
     def beats_int16(self, rung: Rung) -> bool:
         """The estimate is rough where types are mixed, so there the lead must be clear."""
         is_pure = not rung.widened and I16 not in self.narrowest.dtypes.values()
-        return is_pure or rung.cycles <= _CLEARLY_FASTER * self.cycles_of_int16
+        multiplies = any(layer.multiplies for layer in self.network.layers)
+        return (is_pure and multiplies) or rung.cycles <= _CLEARLY_FASTER * self.cycles_of_int16
 
     @cached_property
     def cycles_of_int16(self) -> float:
