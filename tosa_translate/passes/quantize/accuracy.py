@@ -13,13 +13,14 @@ from .advice import advise
 from .fitting import Fitted
 from .layers.weighted import is_affine
 from .measuring import Score
+from .plan import Plan
 from .request import LEAST_DB, Request
 
 
 def report_accuracy(fitted: Fitted, request: Request, remedies: Remedies, report: Report) -> None:
     scores, types = fitted.scores, _types(fitted, request)
     lines = [f"quantized to {types}; against float, on {fitted.measured_on}:"]
-    report.remark("\n".join(lines + [f"  {_name(score)}: {_quality(score)}" for score in scores]))
+    report.remark("\n".join(lines + [_line(score, fitted.attempt.plan) for score in scores]))
 
     failed = [score for score in scores if _fails(score, request)]
     poor = failed or [score for score in scores if _is_poor(score, request)]
@@ -54,17 +55,18 @@ def _name(score: Score) -> str:
     return name if part.elements is None else f"{name}, its values up to {part.peak:.3g}"
 
 
-def _quality(score: Score) -> str:
-    if score.equal is None:
-        return f"signal-to-noise ratio {score.decibels:.1f} dB"
-    return f"{score.equal:.1%} of the values are equal"
+def _line(score: Score, plan: Plan) -> str:
+    if score.equal is not None:
+        return f"  {_name(score)}: {score.equal:.1%} of the values are equal"
+    line = f"  {_name(score)}: signal-to-noise ratio {score.figure}"
+    if score.part.has_fills:
+        low, high = plan.encodings[score.part.tensor].limits
+        line += f", without the fills of a mask, which saturate to within {low:.3g} and {high:.3g}"
+    return line
 
 
 def _listed(scores: Sequence[Score]) -> str:
-    def figure(score: Score) -> str:
-        return f"{score.decibels:.1f} dB" if score.equal is None else f"{score.equal:.1%} equal"
-
-    return ", ".join(f"{figure(score)} for {_name(score)}" for score in scores)
+    return ", ".join(f"{score.figure} for {_name(score)}" for score in scores)
 
 
 def _types(fitted: Fitted, request: Request) -> str:

@@ -50,13 +50,12 @@ def advise(fitted: Fitted, request: Request, poor: Sequence[Score], remedies: Re
     blamed = [layer for loss in losses if (layer := network.producers.get(loss.tensor))]
     joins = [op for score in poor if _is_drowned(score, attempt.plan) for op in score.part.joins]
     joined = [network.producers[op.outputs[0]] for op in dict.fromkeys(joins)]
-    enough = min(request.goal, worst(poor) + _BETTER_DB)
+    enough = max(min(request.goal, worst(poor) + _BETTER_DB), request.least)
 
     helps = [f"leave out the outlier, sample {each.sample}" for each in trial.outliers[:1]]
     if request.dtype:
-        reached = worst(bench.reported(refine(planner, bench, request.goal)))
-        widening = f"--quantize auto widens what needs it, and can reach {reached:.0f} dB"
-        helps += [widening] if reached >= enough else []
+        widest = bench.reported(refine(planner, bench, request.goal))
+        helps += _if_enough("--quantize auto widens what needs it, and can reach", widest, enough)
     helps += _cut_advice(fitted, request, joined or blamed[:1], enough, remedies)
     if losses and losses[0].cause is Cause.RANGE:
         helps.append("give more samples, for some go beyond the ranges that the others show")
@@ -122,9 +121,15 @@ def _cut_advice(
     flag = remedies.outline.cut_before(origins, remedies.plain_names)
     if not (flag and head.outputs) or work < (1 - _LONGEST_TAIL) * whole:
         return []
-    reached = _quality_of(partition(head, network.steps), fitted, request)
-    advice = f"{flag} leaves the rest to the application, and reaches about {reached:.0f} dB"
-    return [advice] if reached >= enough else []
+    scores = _scores_of(partition(head, network.steps), fitted, request)
+    return _if_enough(
+        f"{flag} leaves the rest to the application, and reaches about", scores, enough
+    )
+
+
+def _if_enough(remedy: str, scores: Sequence[Score], enough: float) -> list[str]:
+    least = min(scores, key=lambda score: score.decibels, default=None)
+    return [f"{remedy} {least.figure}"] if least and least.decibels >= enough else []
 
 
 def _head(network: Network, lossy: Sequence[Layer]) -> Graph:
@@ -152,12 +157,12 @@ def _operators_for(
     return found[::-1]
 
 
-def _quality_of(network: Network, fitted: Fitted, request: Request) -> float:
+def _scores_of(network: Network, fitted: Fitted, request: Request) -> list[Score]:
     """Of another network with the same inputs, fitted to the examples."""
     examples = sorted(fitted.bench.trial.examples, key=lambda example: example.sample)
     reader = SampleReader(input_ports(network.graph, ()), ())
     again = request._replace(reader=reader, calibration=(tuple(e.inputs) for e in examples))
     try:
-        return worst(fit_to_samples(network, again, Report(), fitted.bench.progress).scores)
+        return fit_to_samples(network, again, Report(), fitted.bench.progress).scores
     except (TranslationError, Unquantizable):
-        return float("-inf")
+        return []

@@ -63,13 +63,15 @@ class Canonicalizer(Rewriter):
         is_own = self.sole_user(op.inputs[1]) and op.inputs[1] not in self.steps
         return bool(self.convolution(op.outputs[0]) and is_own)
 
-    def pointwise(self, kind: str, x: Tensor, weights: Tensor, shape: Shape) -> Tensor:
-        """A 1x1 convolution of the last axis of `x`, without a bias."""
+    def pointwise(
+        self, kind: str, x: Tensor, weights: Tensor, shape: Shape, bias: Array | float = 0.0
+    ) -> Tensor:
+        """A 1x1 convolution of the last axis of `x`."""
         *outer, channels = x.sizes
         if len(outer) != 3:
             x = self.reshape(x, (1, 1, math.prod(outer), channels))
-        bias = np.zeros(shape[-1])
-        result = self.create(kind, x, weights, bias, acc_type=F32, **PLAIN_WINDOW)
+        biases = np.zeros(shape[-1]) + bias
+        result = self.create(kind, x, weights, biases, acc_type=F32, **PLAIN_WINDOW)
         return self.reshape(result, shape)
 
 
@@ -201,8 +203,22 @@ def _channel_scale_to_convolution(op: Operator, rewriter: Canonicalizer) -> None
             continue
         if splat_value(constant) is None and np.isfinite(factors).all():
             weights = rewriter.array(x.dtype, factors.reshape(1, 1, -1, 1))
-            rewriter.replace(op, rewriter.pointwise("depthwise_conv2d", x, weights, x.sizes))
+            source, shifts = _before_shift(x, rewriter)
+            bias = shifts * factors
+            rewriter.replace(
+                op, rewriter.pointwise("depthwise_conv2d", source, weights, x.sizes, bias)
+            )
             return
+
+
+def _before_shift(x: Tensor, rewriter: Canonicalizer) -> tuple[Tensor, Array | float]:
+    """If each channel's mean was taken from it, the convolution's bias can do that too."""
+    op = rewriter.producer(x, "add", "sub")
+    if op and rewriter.sole_user(x) and op.inputs[0].type == x.type:
+        shifts = _per_channel(op.inputs[1], x)
+        if shifts is not None and np.isfinite(shifts).all() and not op.inputs[0].is_constant:
+            return op.inputs[0], shifts.astype(np.float64) * (1 if op.kind == "add" else -1)
+    return x, 0.0
 
 
 def _absorb_bias(op: Operator, rewriter: Canonicalizer) -> None:

@@ -40,6 +40,10 @@ class Score(NamedTuple):
     equal: float | None = None  # the share of the values, if they are no floats
     spread: float = 0.0  # by so many dB a few samples come out lower, one time in ten
 
+    @property
+    def figure(self) -> str:
+        return f"{self.decibels:.1f} dB" if self.equal is None else f"{self.equal:.1%} equal"
+
 
 class Attempt(NamedTuple):
     plan: Plan

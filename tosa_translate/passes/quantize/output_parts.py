@@ -31,6 +31,7 @@ class Part(NamedTuple):
     tensor: Tensor
     signal: float  # the mean over the samples of the sum of squares
     fill: float | None = None  # the size of a mask's fills, which do not count
+    has_fills: bool = False  # in the samples
     elements: Array | None = None  # None for all
     peak: float = 0.0
     joins: Sequence[Operator] = ()  # that put it beside larger values
@@ -49,7 +50,9 @@ def find_parts(network: Network, examples: Sequence[Example]) -> list[Part]:
         peaks, squares = np.zeros(tensor.sizes), np.zeros(tensor.sizes)
         for example in examples if is_float(tensor) else ():
             expected = example.outputs[index]
-            magnitudes = np.abs(expected.astype(np.float64)).clip(0, HUGE) * whole.counted(expected)
+            counts = whole.counted(expected)
+            whole = whole._replace(has_fills=whole.has_fills or not counts.all())
+            magnitudes = np.abs(expected.astype(np.float64)).clip(0, HUGE) * counts
             peaks, squares = np.maximum(peaks, magnitudes), squares + magnitudes**2 / len(examples)
         labels, joined = labeller.labels(tensor)
         ranks = _ranks(labels, peaks, labeller.count) if labels is not None else np.zeros(1, int)
