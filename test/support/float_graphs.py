@@ -234,6 +234,8 @@ COMPOSED = {
     "log_softmax": ([ROWS], _log_softmax),
     "log_of_softmax": ([ROWS], lambda n, x: n.log(n.softmax(n.mul(x, 5), 2))),
     "log_of_energy": ([ROWS], lambda n, x: n.log(n.add(n.reduce_sum(n.mul(x, x), 2), 1e-6))),
+    "magnitude": ([ROWS, ROWS], lambda n, a, b: n.pow(n.add(n.mul(a, a), n.mul(b, b)), 0.5)),
+    "root_mean_square": ([ROWS], lambda n, x: n.pow(n.mean(n.mul(x, x), 1, 2), 0.5)),
     "pool_then_relu": ([IMAGE], lambda n, x: n.relu(n.avg_pool2d(n.conv(x, 4), (2, 2)))),
     "pool_then_tanh": ([IMAGE], lambda n, x: n.tanh(n.avg_pool2d(n.mul(x, 3), (2, 2)))),
     "long_kernel": (

@@ -17,6 +17,7 @@ from . import cycles
 from .blame import Cause, Loss, find_losses
 from .fitting import Fitted, fit_to_samples
 from .layers.base import Layer, Unquantizable
+from .layers.magnitude import Magnitude
 from .layers.tabulated import Table
 from .layers.weighted import Convolution
 from .measuring import Score, share_of, worst
@@ -91,7 +92,8 @@ def _described(fitted: Fitted, loss: Loss) -> str:
     if layer:
         name = next(filter(None, (t.name for t in (tensor, network.sharing[tensor].leader))), None)
         line = network.graph.origins.place(layer.op.origin).line
-        kind = "the function" if isinstance(layer, Table) else subject(layer.op.kind)
+        is_spelt_out = isinstance(layer, Table | Magnitude)
+        kind = "the function" if is_spelt_out else subject(layer.op.kind)
         what = kind + f" {brief(name)}" * bool(name) + f" on line {line}" * bool(line)
     if loss.cause is Cause.RANGE:
         how = "beyond the range of"

@@ -26,6 +26,7 @@ from ..normalize.power import expand_powers
 from ..optimize import optimize
 from .layers.base import has_same_channels, is_float
 from .layers.composite import takes_softmax
+from .layers.magnitude import energy_behind, energy_under_root
 from .layers.weighted import is_affine
 
 
@@ -194,6 +195,20 @@ def _power_by_logarithm(op: Operator, rewriter: Canonicalizer) -> None:
         rewriter.replace(op, rewriter.create("exp", rewriter.mul(log, y)))
 
 
+def _energy_by_magnitude(op: Operator, rewriter: Canonicalizer) -> None:
+    """f(e) = f(sqrt(e)^2), where f is steep at 0. 16 bits hold the root, but not the energy."""
+    user = rewriter.sole_user(op.outputs[0])
+    if user and energy_under_root(user, rewriter.uses.producer):
+        return
+    while not energy_behind(x := op.inputs[0], rewriter.uses.producer):
+        earlier = rewriter.producer(x, "add", "mul", "maximum", "clamp")
+        if not earlier or any(splat_value(tensor) is None for tensor in earlier.inputs[1:]):
+            return
+        op = earlier
+    root = rewriter.at(op).create("reciprocal", rewriter.create("rsqrt", x))
+    rewriter.update(op, [rewriter.mul(root, root), *op.inputs[1:]])
+
+
 def _channel_scale_to_convolution(op: Operator, rewriter: Canonicalizer) -> None:
     """x * a = depthwise_conv2d(x, a), whose `rescale` holds each factor to 31 bits."""
     result = op.outputs[0]
@@ -291,6 +306,7 @@ _STAGES: list[list[tuple[Callable[[Operator, Canonicalizer], object], list[str]]
         (_spell_out, ["quantize", "dequantize", "softmax", "log_softmax"]),
         (reduce_in_pairs, ["reduce_product"]),
     ],
+    [(_energy_by_magnitude, ["log", "rsqrt"])],
     [(_channel_scale_to_convolution, ["mul"]), (_absorb_bias, ["add", "sub"])],
     [(_absorb_affine, ["depthwise_conv2d"]), (_split_convolution, ["conv2d"])],
 ]

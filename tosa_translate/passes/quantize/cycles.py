@@ -8,6 +8,7 @@ from ...ops.window import products_per_result
 from .layers.base import Layer
 from .layers.composite import Norm, Softmax
 from .layers.layout import Clamp, Scaling
+from .layers.magnitude import Magnitude
 from .layers.tabulated import Table
 
 _PRODUCTS_PER_CYCLE, _DEPTHWISE_PER_CYCLE = 190, 24  # of i8; half as many of i16
@@ -42,7 +43,7 @@ def computing(layer: Layer, dtype: DType) -> float:
         weights *= _WEIGHTS_FOR_I16 if dtype is I16 else 1
         busy = width * max(count / rate, _PER_ELEMENT * elements)
         return _START + max(busy, weights) + min(busy, weights) / 8
-    if isinstance(layer, Norm | Softmax):
+    if isinstance(layer, Norm | Softmax | Magnitude):
         return _START + (_PER_ELEMENT_OF_NORM + _PER_ELEMENT * width) * elements
     return _START + _PER_ELEMENT * elements * (1 + width) / 2
 

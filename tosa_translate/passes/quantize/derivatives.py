@@ -19,6 +19,7 @@ from .layers.base import Layer, is_float
 from .layers.composite import Norm, Softmax
 from .layers.elementwise import Addition, Extremum, Multiplication
 from .layers.layout import AveragePool, BilinearResize, Clamp, Join, Scaling, Selection
+from .layers.magnitude import Magnitude
 from .layers.reduction import Summation
 from .layers.tabulated import Table
 from .layers.weighted import Convolution, Product, filters_of
@@ -262,3 +263,13 @@ def _norm(layer: Norm, gradient: Array, values: Values) -> Gradients:
         rest -= gradient.mean(axes, keepdims=True)
     variance = (x * x).mean(axes, keepdims=True) + layer.op.attributes["epsilon"]
     yield layer.inputs[0], rest / np.sqrt(variance)
+
+
+@backward.register
+def _magnitude(layer: Magnitude, gradient: Array, values: Values) -> Gradients:
+    terms, axes, factor = layer.energy
+    shape = [1 if axis in axes else size for axis, size in enumerate(terms[0].sizes)]
+    result = values[layer.output]
+    share = np.where(result > 0, gradient * np.float32(factor) / result, 0).reshape(shape)
+    for term in terms:
+        yield term, share * values[term]

@@ -19,6 +19,7 @@ from .carried import Carried
 from .layers import conversion, elementwise, layout
 from .layers.base import Layer, Unquantizable, is_float
 from .layers.composite import Norm, Softmax
+from .layers.magnitude import Magnitude, energy_under_root
 from .layers.reduction import GlobalPool, Summation
 from .layers.tabulated import Predicate, Table
 from .layers.weighted import Convolution, Product
@@ -99,7 +100,7 @@ class _Matcher:
             return None
         result = op.outputs[0]
         found = {self._start(t) for t in op.inputs if splat_value(t) is None}
-        if len(found) != 1 or _conversion(op):
+        if len(found) != 1 or _conversion(op) or energy_under_root(op, self.producers):
             return None
         argument = found.pop()
         if not is_float(argument) or argument.is_constant or argument.shape != result.shape:
@@ -144,6 +145,8 @@ class _Matcher:
         return Table(op, function)
 
     def _operator(self, op: Operator) -> Layer:
+        if energy := energy_under_root(op, self.producers):
+            return Magnitude(op, energy)
         if op.kind == "softmax":
             return Softmax(op, may_be_masked=self._may_be_masked(op.inputs[0]))
         if op.kind == "reduce_sum" and (total := sum_behind(op.outputs[0], self.producers)):

@@ -116,16 +116,10 @@ def _divide(
 ) -> Value:
     """rows.factor * x / total ** (1 / root), for a `root` of 1 or 2 and quotients up to 1.
 
-    Like a float, the total is split into an exponent and a mantissa. Only the mantissa is inverted,
-    so the result is as precise for a small total as for a large one.
+    Only the mantissa is inverted, so the result is as precise for a small total as for a large one.
     """
-    flat = _as_channels(emit, total.tensor)
-    zeros = emit.create("clz", flat)
-    exponent = left = emit.sub(zeros, 1)
-    if root == 2:
-        exponent = emit.shift_right(left, 1)
-        left = emit.add(exponent, exponent)
-    inverse = _inverse_root(emit, emit.shift_left(flat, left), root)
+    mantissa, exponent = normalized(emit, _as_channels(emit, total.tensor), root)
+    inverse = _inverse_root(emit, mantissa, root)
 
     # The multiplier takes every factor, so that a plain shift gives the result's scale.
     scale = max(to.scale, 4 * rows.factor / SAFE_I32)
@@ -142,6 +136,15 @@ def _divide(
     if taken >= _MULTIPLIER_SHIFT:
         bound = min(bound, x.bound + 1)
     return emit.narrow(Accumulator(quotient, scale, bound), to)
+
+
+def normalized(emit: Emitter, x: Tensor, root: int) -> tuple[Tensor, Tensor]:
+    """As a float is: `x << (root * exponent)`, with all the bits that i32 has, and the exponent."""
+    exponent = left = emit.sub(emit.create("clz", x), 1)
+    if root == 2:
+        exponent = emit.shift_right(left, 1)
+        left = emit.add(exponent, exponent)
+    return emit.shift_left(x, left), exponent
 
 
 def _inverse_root(emit: Emitter, mantissa: Tensor, root: int) -> Tensor:
