@@ -22,6 +22,8 @@ from ..ir.graph import (
 from ..ir.packing import Array, numpy_dtype
 from ..support.diagnostics import Refusal, brief
 
+STATE_HELP = "if an output is fed back to it, say so with --state INPUT=OUTPUT"
+
 
 class Port(NamedTuple):
     """One array. A block-scaled tensor has two in a row: its values, and its scales."""

@@ -363,7 +363,7 @@ def test_reported_models(case, tmp_path):
         samples = case["calibration"] and folder / case["calibration"]
         translate(
             folder / case["file"],
-            quantize="int8",
+            quantize="auto",
             calibration=samples,
             integer_io=True,
             consumer=case["npu"],

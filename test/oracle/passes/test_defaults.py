@@ -101,22 +101,17 @@ def test_public_case(case, tmp_path):
 
 
 @needs.shared
-def test_indices_that_quantizing_loses_are_an_error():
-    name = FAULTS / "quant_masked_argmax_a"
-    flags = "--quantize", "int8", "--calibration", f"{name}.cal.npz", "--check"
-    assert b"% equal for" in ours(f"{name}.onnx", *flags, check=False).stderr
+@pytest.mark.parametrize("mode", ["int8", "int16", "auto"])
+@pytest.mark.parametrize("kind", ["quant_masked_argmax", "quant_topk"])
+def test_indices_survive_quantizing(kind, mode):
+    name = FAULTS / f"{kind}_a"
+    content = translate(f"{name}.onnx", quantize=mode, calibration=f"{name}.cal.npz")
+    inputs, expected = needs.shared_runner().load_io(f"{name}.io.npz")
+    np.testing.assert_array_equal(run(content, *inputs)[0], expected[0])
 
 
 @needs.shared
-def test_top_k_survives_quantizing():
-    name = FAULTS / "quant_topk_a"
-    content = translate(f"{name}.onnx", quantize="int8", calibration=f"{name}.cal.npz")
-    arrays = np.load(f"{name}.io.npz")
-    assert (run(content, arrays["in0"])[0] == arrays["out0"]).mean() > 0.9
-
-
-@needs.shared
-@pytest.mark.parametrize(("mode", "least"), [("int8", 33), ("int16", 70)])
+@pytest.mark.parametrize(("mode", "least"), [("int8", 33), ("int16", 70), ("auto", 30)])
 def test_masked_attention_keeps_its_scores(mode, least):
     samples = FAULTS / "masked_attention_a.npz"
     translate(FAULTS / "masked_attention_a.mlir", quantize=mode, calibration=samples, min_snr=least)

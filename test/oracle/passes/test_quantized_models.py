@@ -40,10 +40,11 @@ def test_cycles(case, name, tmp_path):
 
 @needs.arm
 @needs.vela
-@pytest.mark.parametrize("mode", ["int8", "int16"])
+@pytest.mark.parametrize("mode", ["int8", "int16", "auto"])
 def test_what_vela_makes_of_it_computes_the_same(case, mode, tmp_path):
     mode = mode if case["calibration"] else "int8"
-    plain = quantize(FOLDER, case, tmp_path, mode)[0].read_bytes()
+    goal = {"min_snr": 44} if mode == "auto" else {}  # so that it mixes the types
+    plain = quantize(FOLDER, case, tmp_path, mode, **goal)[0].read_bytes()
     samples = [npu.random_inputs(load(plain))]
     expected = [comparing.outputs(plain, samples[0])]
     assert [npu.outcome(plain, name, samples, expected) for name in NPUS] == [npu.RIGHT] * 2

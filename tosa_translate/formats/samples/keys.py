@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...support.diagnostics import Place, Refusal, TranslationError, brief, failure
 from ..arrays import member_name
-from ..ports import Port, check_dtype
+from ..ports import STATE_HELP, Port, check_dtype
 from .columns import stacking_of, unpacked
 from .sources import Entry, Source, natural_order
 
@@ -84,7 +84,7 @@ def match_inputs(source: Source, ports: Sequence[Port], outputs: Sequence[Port])
             found |= _by_fit(source, free, others, ports)
     for port in ports:
         if port not in found:
-            raise _no_array(source, port)
+            raise _no_array(source, port, outputs if len(ports) > 1 else ())
     return Match([found[port] for port in ports], is_by_name)
 
 
@@ -164,9 +164,11 @@ def _fits(source: Source, key: str, port: Port) -> bool:
     return stacking_of(array.shape, port) is not None
 
 
-def _no_array(source: Source, port: Port) -> TranslationError:
+def _no_array(source: Source, port: Port, outputs: Sequence[Port]) -> TranslationError:
     message = f"there is no array for input {port}, which is {port.type_text}"
     help = f"{_naming(port, source)}; there is {listed_keys(source.entries)}"
+    if any(output.tensor.type == port.tensor.type for output in outputs):
+        help += f"; {STATE_HELP}"
     return failure(Place(source.file), message, help)
 
 

@@ -197,8 +197,8 @@ def _power_by_logarithm(op: Operator, rewriter: Canonicalizer) -> None:
 
 def _energy_by_magnitude(op: Operator, rewriter: Canonicalizer) -> None:
     """f(e) = f(sqrt(e)^2), where f is steep at 0. 16 bits hold the root, but not the energy."""
-    user = rewriter.sole_user(op.outputs[0])
-    if user and energy_under_root(user, rewriter.uses.producer):
+    ends = op, rewriter.sole_user(op.outputs[0]) or op
+    if any(energy_under_root(end, rewriter.uses.producer) for end in ends):
         return
     while not energy_behind(x := op.inputs[0], rewriter.uses.producer):
         earlier = rewriter.producer(x, "add", "mul", "maximum", "clamp")
@@ -306,7 +306,7 @@ _STAGES: list[list[tuple[Callable[[Operator, Canonicalizer], object], list[str]]
         (_spell_out, ["quantize", "dequantize", "softmax", "log_softmax"]),
         (reduce_in_pairs, ["reduce_product"]),
     ],
-    [(_energy_by_magnitude, ["log", "rsqrt"])],
+    [(_energy_by_magnitude, ["log", "pow", "rsqrt"])],
     [(_channel_scale_to_convolution, ["mul"]), (_absorb_bias, ["add", "sub"])],
     [(_absorb_affine, ["depthwise_conv2d"]), (_split_convolution, ["conv2d"])],
 ]

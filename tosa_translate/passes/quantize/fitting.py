@@ -14,7 +14,7 @@ from .measuring import Attempt, Bench, Score
 from .network import Network
 from .output_parts import find_parts
 from .request import Request
-from .search import refine, search_int8, search_mixed
+from .search import search_auto, search_int8
 from .sensitivity import measure_sensitivity
 
 
@@ -65,5 +65,5 @@ def _fit(
     elif request.dtype is I16:
         attempt = bench.attempt(planner.plan(planner.usual_widths(I16)))
     else:
-        attempt = search_mixed(planner, bench, request.goal) or refine(planner, bench, request.goal)
+        attempt = search_auto(planner, bench, request.goal)
     return Fitted.of(planner, bench, attempt)

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...ir.dtypes import I8, I16, I32, DType
-from ...ir.graph import Tensor
+from ...ir.graph import Operator, Tensor
 from . import cycles
 from .choice import Planner
 from .layers.base import SHARING, Layer, Role, is_float
@@ -57,8 +57,11 @@ class _Region(NamedTuple):
 class Ladder:
     """Without `wide_operands`, the graph's ends and all operands stay i8."""
 
-    def __init__(self, planner: Planner, *, wide_operands: bool) -> None:
+    def __init__(
+        self, planner: Planner, refined: frozenset[Operator] = frozenset(), *, wide_operands: bool
+    ) -> None:
         self.planner, self.network, self.wide_operands = planner, planner.network, wide_operands
+        self.refined = refined
         self.narrowest = planner.usual_widths(I8)
         everything = Widths(dict.fromkeys(self.network.members, I16))
         self._narrow, self._wide = planner.plan(self.narrowest), planner.plan(everything)
@@ -108,7 +111,7 @@ class Ladder:
 
     def plan(self, rung: Rung) -> Plan:
         dtypes = {**self.narrowest.dtypes, **dict.fromkeys(rung.widened, I16)}
-        return self.planner.plan(Widths(dtypes, frozenset(rung.copied)))
+        return self.planner.plan(Widths(dtypes, frozenset(rung.copied), self.refined))
 
     def beats_int16(self, rung: Rung) -> bool:
         """The estimate is rough where types are mixed, so there the lead must be clear."""
@@ -164,7 +167,8 @@ class Ladder:
                 time += passes * cycles.copying(tensor) + cycles.access(tensor, I8)
                 noise += balance.noise
             else:
-                noise += self.planner.equalizer.weight_noise(users, plan.gains.get(tensor, 1.0))
+                rounded = [user for user in users if user.op not in self.refined]
+                noise += self.planner.equalizer.weight_noise(rounded, plan.gains.get(tensor, 1.0))
         return Rung(time, noise if math.isfinite(noise) else 0.0)
 
     def _conversions(

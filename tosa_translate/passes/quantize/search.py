@@ -25,6 +25,7 @@ _MARGIN_DB, _HELD_OUT_MARGIN_DB = 2.0, 1.0
 """Other inputs come out lower than the samples."""
 _USUAL_SPREAD_DB, _MOST_SPREAD_DB = 1.0, 6.0
 """Where the samples differ by more than the first, the margin grows."""
+_TOUCHY_DB = 3.0  # more, for a model that plain int16 does not suffice for
 _CLOSE_DB, _CLOSE_CYCLES = 0.7, 0.98
 _MOST_TRIES, _MOST_REFINEMENTS = 4, 3
 _HOPELESS = 8  # times the noise that is allowed
@@ -49,12 +50,23 @@ def search_int8(planner: Planner, bench: Bench, least: float) -> Attempt:
     return attempt
 
 
-def search_mixed(planner: Planner, bench: Bench, goal: float) -> Attempt | None:
-    """None if nothing that is faster than plain int16 reaches the goal.
+def search_auto(planner: Planner, bench: Bench, goal: float) -> Attempt:
+    """If plain int16 needs second parts to reach the goal, the rest may be narrow after all."""
+    if mixed := _search_mixed(Ladder(planner, wide_operands=True), bench, goal):
+        return mixed
+    widest = refine(planner, bench, goal)
+    if (refined := widest.plan.widths.refined) and widest.decibels > goal + _MARGIN_DB:
+        ladder = Ladder(planner, refined, wide_operands=True)
+        return _search_mixed(ladder, bench, goal + _TOUCHY_DB) or widest
+    return widest
+
+
+def _search_mixed(ladder: Ladder, bench: Bench, goal: float) -> Attempt | None:
+    """None if nothing that is faster than int16 reaches the goal.
 
     It aims higher a second time, if the samples that were held out call for that.
     """
-    climb, aim = _Climb(Ladder(planner, wide_operands=True), bench), goal + _MARGIN_DB
+    climb, aim = _Climb(ladder, bench), goal + _MARGIN_DB
     for tries in _MOST_TRIES, _MOST_TRIES // 2:
         if not (attempt := climb.cheapest(aim, tries)):
             break
@@ -136,15 +148,20 @@ def refine(planner: Planner, bench: Bench, goal: float) -> Attempt:
     """Plain int16; if that falls short, with a second part for the layers that lose most."""
     widths = planner.usual_widths(I16)
     best = bench.attempt(planner.plan(widths))
+    held_out = bench.reported(best)
     for _ in range(_MOST_REFINEMENTS):
-        reached = min(best.decibels - _MARGIN_DB, worst(bench.reported(best)) - _HELD_OUT_MARGIN_DB)
-        if reached >= goal or not (more := _worth_refining(bench, best, goal - reached)):
+        reached = min(
+            _cautious(best.scores) - _MARGIN_DB, _cautious(held_out) - _HELD_OUT_MARGIN_DB
+        )
+        lack = goal + _TOUCHY_DB * bool(widths.refined) - reached
+        if lack <= 0 or not (more := _worth_refining(bench, best, lack)):
             break
         widths = widths._replace(refined=widths.refined | more)
         attempt = bench.attempt(planner.plan(widths))
-        if attempt.decibels < best.decibels + _WORTH_REFINING_DB:
+        scores = bench.reported(attempt)
+        if attempt.decibels < best.decibels + _WORTH_REFINING_DB or worst(scores) < worst(held_out):
             break
-        best = attempt
+        best, held_out = attempt, scores
     return best
 
 

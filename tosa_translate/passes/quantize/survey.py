@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...formats.ports import Port
+from ...formats.ports import STATE_HELP, Port
 from ...formats.samples import IN_MEMORY
 from ...formats.samples.keys import listed_keys
 from ...ir.graph import Graph
@@ -21,6 +21,7 @@ from .encoding import HUGE
 from .layers.base import is_float
 
 _ENOUGH_SAMPLES = 8
+_ALWAYS_ZERO = "is always 0"
 _REAL_INPUTS = "give 32 or more real inputs, as varied as those that the model will see"
 
 # An outlier has a value that is so many times what this share of the samples stay within.
@@ -104,7 +105,8 @@ class Survey:
             return
         if problem := self._constant():
             message = f"{problem}, so the samples show nothing of the ranges of real values"
-            raise failure(Place(self._file), message, _REAL_INPUTS)
+            help = _REAL_INPUTS + f"; {STATE_HELP}" * problem.endswith(_ALWAYS_ZERO)
+            raise failure(Place(self._file), message, help)
         if self._count < _ENOUGH_SAMPLES:
             message = f"{self._samples}: too few to show the ranges of the values"
             report.warning(NOWHERE, message, _REAL_INPUTS)
@@ -119,7 +121,7 @@ class Survey:
             return "each sample is one constant"
         for each in self._inputs:
             if is_float(each.tensor) and each.tensor in self._used and each.low == each.high == 0:
-                return f"the input {each.name} is always 0"
+                return f"the input {each.name} {_ALWAYS_ZERO}"
         return None
 
     @property

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....analysis.constant_values import Producers
+from ....analysis.constant_values import Producers, splat_value
 from ....analysis.sums import sum_behind
 from ....ir.dtypes import I16
 from ....ir.graph import Operator, Tensor
@@ -49,7 +49,9 @@ def energy_behind(tensor: Tensor, producers: Producers) -> Energy | None:
 
 
 def energy_under_root(op: Operator, producers: Producers) -> Energy | None:
-    """If the operator ends a square root, which TOSA spells as the reciprocal of `rsqrt`."""
+    """If the operator ends a square root: a power, or the reciprocal of `rsqrt`."""
+    if op.kind == "pow" and splat_value(op.inputs[1]) == 0.5:
+        return energy_behind(op.inputs[0], producers)
     inner = producers.get(op.inputs[0]) if op.kind == "reciprocal" else None
     return energy_behind(inner.inputs[0], producers) if inner and inner.kind == "rsqrt" else None
 

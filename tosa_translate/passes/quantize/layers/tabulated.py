@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ....analysis.constant_values import splat_value
 from ....analysis.elementwise_functions import ScalarFunction
 from ....ir.dtypes import BOOL, I8, I16, DType
 from ....ir.graph import Operator, Tensor
@@ -37,13 +38,22 @@ class _Entries(NamedTuple):
         return np.asarray(np.interp(arguments, self.knots, self.values))
 
 
+def _is_steep(op: Operator, function: ScalarFunction) -> bool:
+    """A change of unit may follow, as from a logarithm to decibels."""
+    while op.kind in ("mul", "add", "sub") and splat_value(op.inputs[1]) is not None:
+        if op.inputs[0] is function.argument:
+            return False
+        op = function.producers[op.inputs[0]]
+    return op.kind in _STEEP
+
+
 class Table(Layer):
     loses_inside = True
 
     def __init__(self, op: Operator, function: ScalarFunction) -> None:
         super().__init__(op, [function.argument])
         self.function = function
-        self.takes_wide = self.gives_wide = op.kind in _STEEP
+        self.takes_wide = self.gives_wide = _is_steep(op, function)
 
     def worst_case(self, known: Encodings) -> Range | None:
         source = known[self.inputs[0]]
