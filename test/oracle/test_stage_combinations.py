@@ -60,7 +60,7 @@ def options_for(stages, graph, chance):
     if "consumer" in stages:
         options["consumer"] = chance.choice(CONSUMERS)
     if "quantize" in stages:
-        options["quantize"] = chance.choice(["int8", "int16"])
+        options["quantize"] = chance.choice(["int8", "int16", "auto"])
         options["integer_io"] = options.get("consumer", "").startswith("ethos")
     return options
 

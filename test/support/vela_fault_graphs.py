@@ -381,6 +381,12 @@ def wrap_activated(b):
 
 
 @smallest
+def activated_twice(b):
+    turned = b.transpose(b.clamp(_image(b, 4, 6, 8), -30, 90), (0, 2, 1, 3))
+    return b.clamp(turned, -60, 50)
+
+
+@smallest
 def argmax_activated(b):
     indices = b.reshape(b.argmax(_image(b, 4, 3, 12), 3), (1, 4, 3, 1))
     return b.clamp(rescale(b, indices, "i8", 1.0, output_zp=-128), 50, 60)

@@ -3,7 +3,7 @@
 import needs
 import numpy as np
 import pytest
-from tools import SHARED, ours, reference_outputs
+from tools import SHARED, reference_outputs
 
 from tosa_translate import Builder, TranslationError, load, run, translate
 

@@ -64,7 +64,7 @@ def test_the_flags_of_any_model(suffix):
     floats = "--scales", "scales.json", "--against", DIGITS.with_suffix(".onnx")
     np.savez("test.npz", in0=images)
     status, out, _ = tosa_run(model, "test.npz", *floats)
-    assert (status, "SNR 39.6 dB" in out, "ethos-u55-128" in out) == (1, True, True)
+    assert (status, "SNR 40.3 dB" in out, "ethos-u55-128" in out) == (1, True, True)
     assert "before Vela" in tosa_run(model, "--random", "--optimize").err
 
 

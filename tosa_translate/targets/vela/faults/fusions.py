@@ -81,6 +81,15 @@ def activates_what_wraps(op: Operator, operand: Tensor, uses: Uses) -> bool:
     return bool(source and (_is_narrowing_cast(source) or source.kind in _LOGICAL_SHIFTS))
 
 
+def follows_a_moved_activation(op: Operator, operand: Tensor, uses: Uses) -> bool:
+    """Vela merges a run of transposes first."""
+    moved = operand
+    while sole_reader(moved, uses) and (move := writer(moved, uses, "transpose", "reverse")):
+        moved = move.inputs[0]
+    is_fused = moved is not operand and sole_reader(moved, uses)
+    return bool(is_fused and writer(moved, uses, "clamp", "table"))
+
+
 def follows_argmax(op: Operator, operand: Tensor, uses: Uses) -> bool:
     source = _fusable_writer(op, operand, uses)
     return bool(source and source.kind == "argmax")
