@@ -115,7 +115,7 @@ def report_float_io(graph: Graph, report: Report) -> None:
     floats = [(side, tensor) for side, tensor in tensors if tensor.dtype.floating]
     if floats and not any(tensor.dtype in (I8, I16) for _, tensor in tensors):
         message = "--integer-io finds no input that is quantized, and no output that is dequantized"
-        help = "--quantize int8 with --calibration quantizes a float model"
+        help = "--quantize auto with --calibration quantizes a float model"
         report.error(graph.main.origin, message, help)
         return
     for side, tensor in floats:

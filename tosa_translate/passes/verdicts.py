@@ -126,7 +126,7 @@ def _float_operators(graph: Graph, uses: Uses, kept: list[Operator]) -> list[Obj
     if not left:
         return []
     message = f"an NPU has no floats, and {len(floats)} of its operators compute with them"
-    help = "--quantize int8 --integer-io makes it an integer graph"
+    help = "--quantize auto --integer-io makes it an integer graph"
     help += "; unless it has quantize and dequantize operators, add --calibration FILE"
     return [Objection(left[0].origin, Refusal(message, help))]
 
