@@ -13,6 +13,27 @@ from ..ir.uses import Uses
 _LEVEL = LEVELS["8K"]
 
 
+class Speeds(NamedTuple):
+    """Rough times, to weigh i16 against i8. They follow Vela's; the defaults for a U85-256."""
+
+    # Products of i8 in a cycle; half as many of i16
+    convolution: float = 190
+    depthwise: float = 24
+    matmul: float = 190
+
+    # Cycles
+    per_weight: float = 0.27
+    per_large_byte: float = 0.27  # of a tensor that does not fit in SRAM
+    per_small_byte: float = 0.03
+    per_element: float = 0.25  # the least of any pass
+    elementwise: Mapping[DType, float] = {I8: 0.25, I16: 0.375}  # for each element
+    per_rescaled: float = 1.5
+    per_element_of_norm: float = 2.2
+
+    weights_for_i16: float = 1.2  # times as long, as they are fetched for smaller blocks
+    scales_by_kernel: bool = False  # a 1x1 depthwise scales each channel faster than a `mul`
+
+
 class Preferences(NamedTuple):
     """The defaults are for a consumer that has no limits but TOSA's."""
 
@@ -30,6 +51,7 @@ class Preferences(NamedTuple):
     takes_as_long: Callable[[Shape, Shape], bool] = lambda old, new: True
 
     # For the quantizer
+    speeds: Speeds = Speeds()
     matmul_dtype: DType = I16  # the widest of the operands
     sum_bits: int = I48.bits  # for products of i16
     addend_shift: Mapping[DType, int] = {I8: 20, I16: 14}  # of the operand with the larger scale

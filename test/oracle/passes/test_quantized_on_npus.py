@@ -8,7 +8,7 @@ import npu
 import numpy as np
 import pytest
 import vela
-from float_graphs import COMPOSED, float_graph, normal_samples
+from float_graphs import COMPOSED, Network, decibels, float_graph, normal_samples
 from running import floats
 from stateful_models import MODELS, with_a_variable
 from tools import run_reference
@@ -42,6 +42,27 @@ def test_layers(case, mode, min_snr, name, tmp_path):
     expected = run_reference(path, sample, 1)
     assert comparing.difference(comparing.outputs(path.read_bytes(), sample), expected) is None
     assert npu.fault(path.read_bytes(), name, [sample], [expected]) is None
+
+
+def loud_channels():
+    """Some channels lie far from 0, and the next filters have small weights for them."""
+    n, is_loud = Network(), np.arange(32) % 8 == 0
+    x = n.linear(n.input("f32", (1, 12, 16)), 32)
+    x = n.add(n.mul(x, n.tanh(n.linear(x, 32))), is_loud.reshape(1, 1, 32) * 60.0)
+    return n.build(n.matmul(x, n.numbers(1, 32, 64) * np.where(is_loud, 0.01, 1)[:, None]))
+
+
+@needs.arm
+def test_a_narrow_copy_has_a_scale_and_a_shift_for_each_channel(name, tmp_path):
+    graph, path, scales = loud_channels(), tmp_path / "m.tosa", tmp_path / "scales.json"
+    options = {"calibration": [floats(32, 1, 12, 16)], "integer_io": True, "consumer": name}
+    translate(graph, path, scales=scales, quantize="int8", **options)
+    kernels = [op for op in load(path).operators if op.kind == "depthwise_conv2d"]
+    assert any(op.inputs[2].numpy().any() for op in kernels) == (name == "ethos-u55")
+    others = floats(8, 1, 12, 16, seed=1)
+    assert decibels(Runner(graph).run(others)[0], Runner(path, scales=scales).run(others)[0]) > 30
+    sample = npu.random_inputs(load(path))
+    assert npu.fault(path.read_bytes(), name, [sample], [run_reference(path, sample, 1)]) is None
 
 
 @pytest.mark.parametrize("mode", ["int8", "int16"])

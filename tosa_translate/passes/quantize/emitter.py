@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 
 from ...build.op_builder import OpBuilder
 from ...build.rewriter import Rewriter
-from ...ir.dtypes import I8, I16, I32, DType
+from ...ir.dtypes import I8, I16, I32, I48, DType
 from ...ir.graph import Graph, Operator, Tensor, TensorType
 from ...ir.packing import Array, numpy_dtype, pack
 from ...lowerings.fixed_point import SAFE_I32, interpolate, rescale_saturating
+from ...ops.window import PLAIN_WINDOW
 from ...support.data import Data
 from ...targets.preferences import Preferences
 from .encoding import TABLE_STEP, Accumulator, Encoding, Value, constant_encoding
@@ -104,19 +105,38 @@ class Emitter(Rewriter):
         return self._copies.get(tensor) or self.values[tensor]
 
     def _narrow_copy(self, tensor: Tensor, copy: Copy) -> Value:
-        """By a `mul`, which an NPU does faster than a `rescale` of each channel."""
         x, encoding = self.values[tensor]
-        ratios = (copy.gains / self.plan.gains.get(tensor, 1)).astype(np.float64).ravel()
-        unit, shape = ratios.max() / _GREATEST_FACTOR, (1,) * len(x.sizes[:-1]) + x.sizes[-1:]
-        factors = np.rint(ratios / unit).reshape(shape)
-        total = Accumulator(
-            self.mul(x, self.array(I16, factors)), encoding.scale * unit, _GREATEST_FACTOR << 15
+        steps = (copy.gains / self.plan.gains.get(tensor, 1)).astype(np.float64).ravel()
+        steps *= encoding.scale
+        offsets = (copy.shifts * copy.gains).ravel()
+        scaled = self._by_kernel if self.preferences.speeds.scales_by_kernel else self._by_mul
+        return scaled(x, steps, offsets, copy.encoding)
+
+    def _by_mul(self, x: Tensor, steps: Array, offsets: Array, to: Encoding) -> Value:
+        """`x * steps - offsets`, for each channel. A `rescale` of each would be slower."""
+        unit, shape = steps.max() / _GREATEST_FACTOR, (1,) * len(x.sizes[:-1]) + x.sizes[-1:]
+        factors = self.array(I16, np.rint(steps / unit).reshape(shape))
+        total = Accumulator(self.mul(x, factors), unit, _GREATEST_FACTOR << 15)
+        if offsets.any():
+            integers = np.rint(offsets / unit).reshape(shape).clip(-total.bound, total.bound)
+            total = Accumulator(self.sub(total.tensor, integers), unit, 2 * total.bound)
+        return self.narrow(total, to)
+
+    def _by_kernel(self, x: Tensor, steps: Array, offsets: Array, to: Encoding) -> Value:
+        """The same. Weights of 1 would do, but Vela mixes up the biases of equal ones."""
+        weights = np.ceil(I8.range[1] * (steps / steps.max()))
+        bound, units = weights * 2**15, steps / weights
+        bias = np.rint(-offsets / units).clip(-bound, bound)
+        image = (
+            x
+            if len(x.sizes) == 4
+            else self.reshape(x, (1, 1, x.type.size // len(steps), len(steps)))
         )
-        if copy.shifts.any():
-            offsets = np.rint(copy.shifts * copy.gains / total.scale).reshape(shape)
-            shifted = self.sub(total.tensor, offsets.clip(-total.bound, total.bound))
-            total = Accumulator(shifted, total.scale, 2 * total.bound)
-        return self.narrow(total, copy.encoding)
+        kernel = self.array(I8, weights.reshape(1, 1, -1, 1))
+        total = self.create(
+            "depthwise_conv2d", image, kernel, bias, dtype=I48, acc_type=I48, **PLAIN_WINDOW
+        )
+        return Value(self.reshape(self.scaled(total, units, 2 * bound, to).tensor, x.sizes), to)
 
     def encoded(self, values: ArrayLike, encoding: Encoding) -> Value:
         return Value(self.array(encoding.dtype, encoding.quantize(values)), encoding)

@@ -18,8 +18,8 @@ import numpy as np
 
 from ...ir.dtypes import I8, I16, I32, DType
 from ...ir.graph import Operator, Tensor
-from . import cycles
 from .choice import Planner
+from .cycles import Cycles
 from .layers.base import SHARING, Layer, Role, is_float
 from .layers.elementwise import Binary
 from .layers.tabulated import Table
@@ -61,7 +61,7 @@ class Ladder:
         self, planner: Planner, refined: frozenset[Operator] = frozenset(), *, wide_operands: bool
     ) -> None:
         self.planner, self.network, self.wide_operands = planner, planner.network, wide_operands
-        self.refined = refined
+        self.refined, self._cycles = refined, Cycles(planner.preferences.speeds)
         self.narrowest = planner.usual_widths(I8)
         everything = Widths(dict.fromkeys(self.network.members, I16))
         self._narrow, self._wide = planner.plan(self.narrowest), planner.plan(everything)
@@ -157,14 +157,13 @@ class Ladder:
         for tensor in tensors:
             dtype, users = plan.encodings[tensor].dtype, self.network.users[tensor]
             noise += self._rounding_noise(tensor, plan)
-            time += cycles.access(tensor, dtype) * (tensor in self.network.members)
+            time += self._cycles.access(tensor, dtype) * (tensor in self.network.members)
             time += self._conversions(tensor, dtype, lambda other: plan.encodings[other].dtype) / 2
             for user in users:
-                time += _reading(user, tensor, I8 if user.multiplies and copied else dtype)
+                time += self._reading(user, tensor, I8 if user.multiplies and copied else dtype)
             if tensor in copied:
                 balance = self.planner.equalizer.for_copy(tensor)
-                passes = 1 + (balance.shifts is not None)
-                time += passes * cycles.copying(tensor) + cycles.access(tensor, I8)
+                time += self._cycles.narrow_copy(tensor, shifts=balance.shifts is not None)
                 noise += balance.noise
             else:
                 rounded = [user for user in users if user.op not in self.refined]
@@ -181,9 +180,9 @@ class Ladder:
             sides = layer.inputs if is_binary else [*layer.inputs, *layer.op.outputs]
             if any(is_float(other) and dtype_of(other) is not dtype for other in sides):
                 if is_binary:
-                    time += 2 * cycles.converting(layer.output, I32)
+                    time += 2 * self._cycles.converting(layer.output, I32)
                 elif isinstance(layer, Table) or layer.role in SHARING:
-                    time += cycles.converting(tensor, I16)
+                    time += self._cycles.converting(tensor, I16)
         return time
 
     def _rounding_noise(self, tensor: Tensor, plan: Plan) -> float:
@@ -198,11 +197,12 @@ class Ladder:
         weighed = sensitivity / gains**2 if gains.ndim == 1 else sensitivity * np.mean(gains**-2.0)
         return float(encoding.scale**2 / 12 * weighed.sum())
 
-
-def _reading(user: Layer, tensor: Tensor, dtype: DType) -> float:
-    """This input's share of the layer's time."""
-    time = cycles.computing(user, dtype) / len(user.inputs)
-    return time + cycles.access(tensor, dtype) * (time > 0 and not isinstance(user, Table))
+    def _reading(self, user: Layer, tensor: Tensor, dtype: DType) -> float:
+        """This input's share of the layer's time."""
+        time = self._cycles.computing(user, dtype) / len(user.inputs)
+        return time + self._cycles.access(tensor, dtype) * (
+            time > 0 and not isinstance(user, Table)
+        )
 
 
 class _Partition:

@@ -10,9 +10,9 @@ import numpy as np
 
 from ...ir.dtypes import I16
 from ...ir.graph import Operator
-from . import cycles
 from .blame import Cause, find_losses
 from .choice import Planner
+from .cycles import Cycles
 from .ladder import Ladder, Rung
 from .measuring import Attempt, Bench, Score, decibels_of, share_of, worst
 
@@ -169,7 +169,7 @@ def _worth_refining(bench: Bench, attempt: Attempt, lack: float) -> set[Operator
     """The layers that gain most for their cycles, until they make up for so many dB."""
     network, plan, left = bench.network, attempt.plan, share_of(lack + _CLOSE_DB)
     poor = [score.part for score in attempt.scores if score.decibels <= attempt.decibels + lack]
-    candidates = []
+    cycles, candidates = Cycles(bench.preferences.speeds), []
     for tensor, cause, share in find_losses(bench, plan, poor, held_out=False):
         layer = network.producers.get(tensor)
         is_due = layer and cause is Cause.INSIDE and layer.op not in plan.widths.refined

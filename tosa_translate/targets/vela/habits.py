@@ -6,10 +6,10 @@ never reach memory, as long as each has one user and neither operand is an i32 c
 
 from __future__ import annotations
 
-from ...ir.dtypes import I32, I48
+from ...ir.dtypes import I8, I16, I32, I48
 from ...ir.graph import Operator, Shape
 from ...ir.uses import Uses
-from ..preferences import Preferences
+from ..preferences import Preferences, Speeds
 from .npu_limits import (
     ADDEND_SHIFT,
     MOST_AXIS,
@@ -72,3 +72,30 @@ ETHOS_U = Preferences(
     most_kernel_side=MOST_KERNEL[0],
     most_channels=MOST_AXIS,
 )
+
+U55_SPEEDS = Speeds(
+    convolution=120,
+    depthwise=12,
+    matmul=1.2,
+    per_weight=0.95,
+    per_large_byte=0.03,
+    per_element=0.6,
+    elementwise={I8: 1.3, I16: 1.4},
+    per_rescaled=2,
+    per_element_of_norm=5.5,
+    weights_for_i16=1,
+    scales_by_kernel=True,
+)
+"""Of a U55-128. Its constants are in flash, where a `mul` reads one again for each element."""
+
+U65_SPEEDS = Speeds(
+    convolution=230,
+    depthwise=12,
+    matmul=1.5,
+    per_weight=0.17,
+    per_element=0.4,
+    elementwise={I8: 0.9, I16: 1.1},
+    per_rescaled=2,
+    weights_for_i16=1.5,
+)
+"""Of a U65-256."""

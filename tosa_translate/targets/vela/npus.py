@@ -14,7 +14,7 @@ from ...support.diagnostics import Refusal
 from ..constraints import constant_parameters, io_within_rank, is_mere_operand, within_rank
 from ..consumer import Constraint, Consumer, Fault, Rewrites
 from .faults import FAULTS
-from .habits import ETHOS_U
+from .habits import ETHOS_U, U55_SPEEDS, U65_SPEEDS
 from .npu_limits import (
     MOST_ARGMAX_LENGTH,
     MOST_KERNEL,
@@ -227,13 +227,13 @@ U55 = Consumer(
     constraints=(within_rank, constant_parameters, _no_i64, _no_bool),
     graph_constraints=(io_within_rank,),
     rewrites=_u55_rewrites,
-    preferences=ETHOS_U._replace(matmul_dtype=I8),
+    preferences=ETHOS_U._replace(matmul_dtype=I8, speeds=U55_SPEEDS),
     has_floats=False,
     has_control_flow=False,
     faults=_faults_on("ethos-u55"),
     needs_explicit_state=True,
 )
-U65 = U55._replace(name="ethos-u65")
+U65 = U55._replace(name="ethos-u65", preferences=U55.preferences._replace(speeds=U65_SPEEDS))
 U85 = U55._replace(
     name="ethos-u85",
     target=U55.target._replace(extensions=_EXTENSIONS | {"EXT-CONTROLFLOW"}),
