@@ -12,8 +12,9 @@ from . import pipeline
 from .formats.in_memory import export_graph
 from .importers.import_request import ProgramSource
 from .ir.graph import Graph
-from .options import Options
+from .options import BoardOptions, Options
 from .support.diagnostics import Diagnostic, Place, Report, TranslationError, brief, failure
+from .support.output import replacing_all
 from .support.progress import Progress
 from .support.protection import protecting_inputs
 from .support.source import Source
@@ -21,7 +22,7 @@ from .support.source import Source
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from .options import Keywords
+    from .options import BoardKeywords, Keywords
 
 Path = str | os.PathLike[str]
 
@@ -56,7 +57,7 @@ def warn(diagnostics: Iterable[Diagnostic]) -> None:
 
 @overload
 def translate(
-    source: Any, output: None = None, *, format: str | None = None, **options: Unpack[Keywords]
+    source: Any, output: None = None, *, format: str | None = None, **options: Unpack[BoardKeywords]
 ) -> bytes: ...
 @overload
 def translate(
@@ -66,7 +67,7 @@ def translate(
     format: str | None = None,
     desc: Path | None = None,
     scales: Path | None = None,
-    **options: Unpack[Keywords],
+    **options: Unpack[BoardKeywords],
 ) -> None: ...
 def translate(
     source: Any,
@@ -75,15 +76,15 @@ def translate(
     format: str | None = None,
     desc: Path | None = None,
     scales: Path | None = None,
-    **options: Unpack[Keywords],
+    **options: Unpack[BoardKeywords],
 ) -> bytes | None:
     """Translates a model, and gives the bytes, or writes them to `output` whole or not at all.
 
     `source` is a path, MLIR or JSON text, the bytes of any file that the command reads, a `Graph`,
     PyTorch's `ExportedProgram`, or a live module or function of any MLIR binding. `format` is
-    "tosa", "json", "mlir", "mlirbc" or "dot"; by default the suffix of `output` chooses, and else
-    it is "tosa". `desc` names a desc.json to write too, and `scales` a file for the scales of the
-    inputs and outputs. The other options are those of the command.
+    "tosa", "json", "mlir", "mlirbc", "dot", or for an NPU "tflite" or "c"; by default the suffix of
+    `output` chooses, and else it is "tosa". `desc` names a desc.json to write too, and `scales` a
+    file for the scales of the inputs and outputs. The other options are those of the command.
 
     Raises `TranslationError`. Warnings go to Python's `warnings`.
     """
@@ -96,14 +97,21 @@ def translate(
     if scales is not None and output is None:
         raise failure(Place("tosa-translate"), "the scales need an output file to go with")
     report, progress, result = Report(), Progress(), None
+    path, desc, scales = (os.fspath(each or "") for each in (output, desc, scales))
+    pipeline.check_output(format, path, desc)
+    given: dict[str, Any] = dict(options)
+    board = BoardOptions(
+        **{name: given.pop(name) for name in BoardOptions._fields if name in given}
+    )
     with protecting_inputs():
-        model = pipeline.load(open_model(source), Options(**options), report, progress, into=format)
+        opened = open_model(source)
+        model = pipeline.load(opened, Options(**given), report, progress, into=format, board=board)
         if output is None:
-            result = pipeline.written(model, format, report, progress)
+            with replacing_all(pipeline.report_files(model)):
+                result = pipeline.written(model, format, report, progress)
         else:
-            paths = (os.fspath(path or "") for path in (output, desc, scales))
-            with pipeline.output_files(model, *paths) as out:
-                pipeline.write(model, format, out, report, progress)
+            with pipeline.output_files(model, format, path, desc, scales) as out:
+                pipeline.write(model, format, out, report, progress, path=path)
     warn(report.diagnostics)
     return result
 
@@ -126,7 +134,7 @@ def save(
     *,
     desc: Path | None = None,
     scales: Path | None = None,
-    **options: Unpack[Keywords],
+    **options: Unpack[BoardKeywords],
 ) -> None:
     """Checks a graph, and writes it in the format that the suffix names."""
     translate(graph, path, desc=desc, scales=scales, **options)

@@ -5,22 +5,29 @@ import io
 import os
 import re
 from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple, TypeVar
 
 from .importers.import_request import ImportRequest, ProgramSource
 from .importers.packages import need_packages
 from .ir.graph import Graph
 from .ir.import_result import ImportResult
 from .ir.profiles import Needs
-from .options import Options
-from .stages import Purpose, Translation, run_stages
+from .options import BoardOptions, Options
+from .stages import Purpose, Translation, run_stages, sample_sizes
 from .support.diagnostics import Place, Refusal, Report, failure
-from .support.output import replacing, replacing_all
+from .support.output import is_stream, replacing, replacing_all
 from .support.progress import Progress
 from .support.protection import note_input
 from .support.source import Source
 
-FORMATS = ("tosa", "json", "mlir", "mlirbc", "dot")
+if TYPE_CHECKING:
+    from .board.deployment import Deployment
+
+FORMATS = ("tosa", "json", "mlir", "mlirbc", "dot", "tflite", "c")
+BOARD_FORMATS = ("tflite", "c")
+NO_BOARD = BoardOptions()
+
+_Options = TypeVar("_Options", Options, BoardOptions)
 
 
 class Model(NamedTuple):
@@ -28,6 +35,7 @@ class Model(NamedTuple):
     needs: Needs
     options: Options
     head: ImportResult | None  # after a cut: from the whole model's inputs to the new ones
+    deployment: "Deployment | None" = None  # if Vela has compiled it
 
     @property
     def graph(self) -> Graph:
@@ -91,16 +99,16 @@ def read(source: Source, options: Options, report: Report, progress: Progress) -
         need_packages(source.name, "onnx")
         from .importers.onnx.model_reader import read_onnx
 
-        return read_onnx(source, _request(options), progress)
+        return read_onnx(source, _request(options, report), progress)
     if format == "tflite":
         from .importers.tflite.tflite_reader import read_tflite
 
-        return read_tflite(source, _request(options), report, progress)
+        return read_tflite(source, _request(options, report), report, progress)
     if format == "pt2":
         need_packages(source.name, "torch")
         from .importers.pytorch.program_reader import read_program
 
-        return read_program(source, _request(options), report, progress)
+        return read_program(source, _request(options, report), report, progress)
     if source.name.endswith(".tosa") and b"func" not in source.content[: 1 << 16]:
         expect_format(source, "tosa")
     from .formats.mlir.module_reader import read_mlir
@@ -112,13 +120,20 @@ def read(source: Source, options: Options, report: Report, progress: Progress) -
     )
 
 
-def _request(options: Options) -> ImportRequest:
-    cut = options.inputs, options.outputs
-    shapes, values = options.input_shapes or {}, options.input_values or {}
-    return ImportRequest(shapes, values, cut, not options.fast_math, options.function)
+def _request(options: Options, report: Report) -> ImportRequest:
+    return ImportRequest(
+        input_shapes=options.input_shapes or {},
+        input_values=options.input_values or {},
+        cut=(options.inputs, options.outputs),
+        exact=not (options.fast_math or options.for_npu),
+        exact_integers=not options.fast_math,
+        function=options.function,
+        sample_sizes=sample_sizes(options, report),
+        wants_samples=options.for_npu and options.calibration is None,
+    )
 
 
-def check_options(options: Options) -> Options:
+def check_options(options: _Options) -> _Options:
     try:
         return options.resolved()
     except Refusal as refusal:
@@ -134,15 +149,24 @@ def load(
     into: str = "tosa",
     any_width: bool = False,
     lenient: bool = False,
+    board: BoardOptions = NO_BOARD,
 ) -> Model:
     """`into` is the format that it is to be written in, or "graph" for one that a user gets.
 
     `Purpose` says what `any_width` and `lenient` mean.
     """
-    options = check_options(options)
+    options, board, vela = check_options(options), check_options(board), None
+    if into in BOARD_FORMATS or board.given:
+        from .board.orders import vela_for
+
+        vela = vela_for(options.consumer, board, into, report)
     for path in _paths_in(options.calibration):  # a graph with no floats does not read them
         note_input(path)
-    if into.startswith("mlir"):  # so that a later translation can still choose
+    if options.calibration is not None:
+        from .formats.samples import with_first_kept
+
+        options = options._replace(calibration=with_first_kept(options.calibration))
+    if into in ("mlir", "mlirbc", *BOARD_FORMATS):  # in MLIR, a later translation can still choose
         options = options._replace(retain_names=True)
     if isinstance(source, Graph):
         from .formats.in_memory import import_graph
@@ -154,9 +178,19 @@ def load(
         options = options._replace(input_shapes=None)
     report.origins = imported.graph.origins
     progress.begin("checking")
-    purpose = Purpose(into in ("tosa", "json"), any_width, lenient)
+    for_consumer = into in ("tosa", "json") or bool(vela)
+    purpose = Purpose(for_consumer, any_width, lenient, bool(vela), bool(board.report))
     run_stages(job := Translation(imported, options, purpose, report, progress))
-    return Model(job.imported, job.needs, options, job.head)
+    if not vela:
+        return Model(job.imported, job.needs, options, job.head)
+    from .board.board_summary import summary_text
+    from .board.deployment import deploy
+    from .board.orders import order_of
+
+    tflite = source if isinstance(source, Source) and format_of(source) == "tflite" else None
+    deployment = deploy(order_of(job, vela, into, tflite), report, progress)
+    report.remark(summary_text(deployment))
+    return Model(job.imported, job.needs, options, job.head, deployment)
 
 
 def _paths_in(samples: object) -> list[str | os.PathLike[str]]:
@@ -172,10 +206,18 @@ def write(
     progress: Progress,
     *,
     generic: bool = False,
+    path: str = "",
 ) -> None:
+    """`path` is that of `out`. C needs it, to name its header."""
     graph, imported, options = model.graph, model.imported, model.options
     with_locations = options.keep_locations or (not imported.is_mlir and graph.origins.saves_labels)
-    if format == "tosa":
+    if model.deployment and format == "tflite":
+        out.write(model.deployment.build.tflite)
+    elif model.deployment and format == "c":
+        from .board.c_files import source_text
+
+        out.write(source_text(model.deployment, path).encode(errors="surrogateescape"))
+    elif format == "tosa":
         from .formats.tosa.binary_writer import write_binary
 
         fixed = bool(options.tosa_version or options.consumer or imported.asked_version)
@@ -216,19 +258,45 @@ def read_all_data(graph: Graph) -> None:
                 pass
 
 
+def check_output(format: str, path: str, desc: str | None) -> None:
+    """Before the work, which may be long."""
+    if desc and format in BOARD_FORMATS:
+        raise failure(Place(desc), "--desc needs a .tosa or .json file to describe")
+    if format == "c":
+        from .board.c_files import header_path
+
+        if not path or is_stream(path):
+            message = "C is a source and a header, so it needs a file's name"
+            raise failure(Place(path or "tosa-translate"), message, "write it to model.c")
+        header_path(path)
+
+
+def report_files(model: Model) -> list[tuple[str, bytes]]:
+    if not (model.deployment and (path := model.deployment.order.vela.board.report)):
+        return []
+    from .board.html_report import report_text
+
+    return [(os.fspath(path), report_text(model.deployment).encode(errors="backslashreplace"))]
+
+
 @contextlib.contextmanager
 def output_files(
-    model: Model, path: str, desc: str | None, scales: str | None
+    model: Model, format: str, path: str, desc: str | None, scales: str | None
 ) -> Iterator[BinaryIO]:
-    """The file at `path`, with the desc.json and the scales if those are named. All or none."""
-    beside = {}
+    """The file at `path`, with its header, the report, desc.json and the scales. All or none."""
+    beside, deployment = report_files(model), model.deployment
+    if deployment and format == "c":
+        from .board.c_files import header_path, header_text
+
+        beside.append((header_path(path), header_text(deployment, path).encode()))
     if desc:
         from .formats.description import describe_graph
 
-        beside[desc] = describe_graph(model.graph, path, desc).encode()
+        beside.append((desc, describe_graph(model.graph, path, desc).encode()))
     if scales:
         from .formats.scales import scales_text
 
-        beside[scales] = scales_text(model.graph).encode()
+        graph = deployment.graph if deployment else model.graph
+        beside.append((scales, scales_text(graph).encode()))
     with replacing_all(beside), replacing(path) as out:
         yield out

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from .ir.dtypes import DRAFT, F64, I8, I16, I64, RELEASE, DType
@@ -20,12 +21,15 @@ from .passes import normalize
 from .passes.finalize import PlainNames, finalize
 from .passes.normalize import conform, upgrade
 from .passes.validate import validate
-from .support.diagnostics import Report
+from .support.diagnostics import NOWHERE, Report, TranslationError
 from .support.progress import Progress
 from .targets import consumer_named, preferences_of
 
 if TYPE_CHECKING:
+    from .formats.samples import SampleReader, SampleSizes
+    from .ir.packing import Array
     from .passes.composites.conversions import Spellings
+    from .passes.quantize import Quality
     from .passes.remedies import Outline, Remedies
 
 VERIFY_EACH = "TOSA_TRANSLATE_VERIFY_EACH"
@@ -38,6 +42,8 @@ class Purpose(NamedTuple):
     for_consumer: bool = True  # else a person or an MLIR tool gets it
     any_width: bool = False  # it is run or goes on to MLIR's passes, so f64 and i64 may stay
     lenient: bool = False  # it is only looked at, so its errors become warnings
+    for_board: bool = False  # it is compiled and checked, and the user is told its quality
+    by_layer: bool = False  # and that of each layer
 
 
 class Translation:
@@ -47,7 +53,10 @@ class Translation:
     types: set[TensorType]  # of all tensors, when they were checked
     needs: Needs  # as of the last validation
     plain_names: PlainNames
-    outline: Outline | None = None  # for the advice of the quantizer
+    outline: Outline  # for the advice on where to cut
+    first_samples: Sequence[Sequence[Array]] = ()  # for the inputs as the model has them
+    samples_error: TranslationError | None = None  # why there are none
+    quality: Quality | None = None  # if it was quantized
     census: Counter[str]  # of the operators, before optimizing
 
     def __init__(
@@ -61,6 +70,7 @@ class Translation:
         self.imported, self.graph, self.options = imported, imported.graph, options
         self.purpose, self.report, self.progress = purpose, report, progress
         self.target = options.target(imported.asked_version)
+        self.quantizes = bool(options.quantize)  # or an NPU turns out to need it
         self.is_valid = False  # it is known to be, so the stages after legalizing may run
         self.unsigned: Collection[Tensor] = ()  # the tensors that had an unsigned type
         self.spellings: Spellings = {}
@@ -81,6 +91,10 @@ class Translation:
         return self.purpose.lenient or not self.report.has_errors
 
     @property
+    def has_i64(self) -> bool:
+        return not self.options.narrow_i64 and any(type.dtype is I64 for type in self.types)
+
+    @property
     def may_have_composites(self) -> bool:
         return self.is_valid or self.is_from_importer
 
@@ -94,11 +108,28 @@ class Translation:
 
         return input_shape_advice(self.whole_inputs, was_given=bool(self.options.input_shapes))
 
+    def sample_reader(self) -> SampleReader:
+        from .formats.ports import input_ports, ports_of
+        from .formats.samples import Normalization, SampleReader
+
+        inputs = input_ports(self.graph, self.imported.input_names)
+        outputs = ports_of(self.graph.outputs, "out", self.imported.output_names)
+        normalization = Normalization.of(self.options.mean, self.options.std)
+        return SampleReader(inputs, outputs, normalization, self.head)
+
     def remedies(self) -> Remedies:
         from .passes.remedies import Remedies
 
-        names = self.imported.source_names or self.plain_names.names
-        return Remedies(names, self.input_shape_advice(), self.outline)
+        return Remedies(self.input_shape_advice(), self.outline)
+
+
+def sample_sizes(options: Options, report: Report) -> SampleSizes | None:
+    if options.calibration is None:
+        return None
+    from .formats.samples import Normalization, SampleSizes
+
+    normalization, fed_back = Normalization.of(options.mean, options.std), list(options.state or ())
+    return SampleSizes(options.calibration, normalization, fed_back, bool(options.inputs), report)
 
 
 def _upgrade(job: Translation) -> None:
@@ -125,6 +156,15 @@ def _saturate(job: Translation) -> None:
 def _convert_types(job: Translation) -> None:
     f64, i64 = job.options.narrow_f64, job.options.narrow_i64
     job.unsigned = normalize.convert_types(job.graph, job.report, job.dtypes, f64=f64, i64=i64)
+
+
+def _find_sizes_in_samples(job: Translation) -> None:
+    from .passes.normalize.infer import shapes_with_samples
+
+    if sizes := sample_sizes(job.options, job.report):
+        given, bound = job.options.input_shapes or {}, job.options.input_values or {}
+        shapes = shapes_with_samples(job.imported, given, bound, sizes)
+        job.options = job.options._replace(input_shapes=shapes or None)
 
 
 def _resolve_sizes(job: Translation) -> None:
@@ -167,6 +207,23 @@ def _settle_state(job: Translation) -> None:
     settle_state(job.graph, job.report)
 
 
+def _put_channels_last(job: Translation) -> None:
+    from .passes.channels_last import put_channels_last
+
+    put_channels_last(job.graph, job.report)
+
+
+def _read_first_samples(job: Translation) -> None:
+    """A model of integers can do without them. For any other, the quantizer reports the error."""
+    from .formats.samples import FIRST_SAMPLES
+
+    try:
+        samples = job.sample_reader().read(job.options.calibration)
+        job.first_samples = [[x.copy() for x in each] for each in islice(samples, FIRST_SAMPLES)]
+    except TranslationError as error:
+        job.samples_error = error
+
+
 def _check_types(job: Translation) -> None:
     job.types = types = conform.all_types(job.graph)
     if not job.purpose.lenient:
@@ -176,10 +233,10 @@ def _check_types(job: Translation) -> None:
 
 def _keep_names(job: Translation) -> None:
     job.plain_names = PlainNames(job.graph)
-    if job.options.calibration is not None:
+    if job.options.quantize or job.options.consumer:
         from .passes.remedies import Outline
 
-        job.outline = Outline(job.graph)
+        job.outline = Outline(job.graph, job.imported.source_names)
 
 
 def _legalize(job: Translation) -> None:
@@ -189,6 +246,14 @@ def _legalize(job: Translation) -> None:
         legalize(job.graph, RELEASE)
     if not job.is_from_importer or I64 in job.dtypes:
         legalize(job.graph, job.target.version)
+
+
+def _narrow_for_npu(job: Translation) -> None:
+    from .passes.checked_narrowing import narrow_checked
+    from .passes.legalize import legalize
+
+    narrow_checked(job.graph, job.first_samples, job.report)
+    legalize(job.graph, job.target.version)
 
 
 def _check_before_rewriting(job: Translation) -> None:
@@ -213,40 +278,54 @@ def _find_composites(job: Translation) -> None:
     find_composites(job.graph, exact=True, spellings=job.spellings)
 
 
+def _decide_on_quantizing(job: Translation) -> None:
+    """No NPU takes a `custom`, so with one the work would be in vain."""
+    from .passes.integer_io import has_floats_inside
+
+    has_custom = any(op.kind == "custom" for op in job.graph.walk())
+    job.quantizes = not has_custom and has_floats_inside(job.graph)
+
+
 def _optimize(job: Translation) -> None:
     from .passes.optimize import optimize
 
     job.progress.begin("optimizing")
     preferences = preferences_of(job.options.consumer)
-    optimize(job.graph, preferences, fast_math=job.options.fast_math, needs=job.needs)
+    fast_math = job.options.fast_math or job.quantizes
+    optimize(job.graph, preferences, fast_math=fast_math, needs=job.needs)
 
 
 def _quantize(job: Translation) -> None:
-    from .formats.ports import input_ports, ports_of
-    from .formats.samples import Normalization, SampleReader
     from .passes.quantize import Request, quantize
 
     job.progress.begin("quantizing")
     graph, options = job.graph, job.options
-    inputs = input_ports(graph, job.imported.input_names)
-    outputs = ports_of(graph.outputs, "out", job.imported.output_names)
     request = Request(
         dtype={"int8": I8, "int16": I16}.get(options.quantize or ""),
         preferences=preferences_of(options.consumer),
-        reader=SampleReader(inputs, outputs, Normalization.of(options.mean, options.std), job.head),
+        reader=job.sample_reader(),
         calibration=options.calibration,
         min_snr=options.min_snr,
         integer_io=options.integer_io,
+        always_measures=job.purpose.for_board,
+        by_layer=job.purpose.by_layer,
     )
-    quantize(graph, request, job.remedies(), job.report, job.progress)
+    job.quality = quantize(graph, request, job.remedies(), job.report, job.progress)
     job.report.stop_on_errors()
+
+
+def _warn_of_unused_samples(job: Translation) -> None:
+    for fault in job.samples_error.diagnostics[:1] if job.samples_error else ():
+        message = f"nothing needs the samples, and they are not used: {fault.file}: {fault.message}"
+        job.report.warning(NOWHERE, message, fault.help)
 
 
 def _remove_float_io(job: Translation) -> None:
     from .passes.integer_io import remove_float_io, report_float_io
 
     remove_float_io(job.graph)
-    report_float_io(job.graph, job.report)
+    if not job.options.for_npu:  # which refuses what is left
+        report_float_io(job.graph, job.report)
 
 
 def _lower_composites(job: Translation) -> None:
@@ -324,6 +403,7 @@ STAGES = (
     # Before unsigned types go, since those decide the bounds.
     Stage(_saturate, lambda job, o: job.imported.from_tflite),
     Stage(_convert_types),
+    Stage(_find_sizes_in_samples, lambda job, o: o.calibration is not None),
     Stage(_resolve_sizes),
     Stage(_bind_inputs, lambda job, o: o.input_values and not job.is_from_importer),
     Stage(_clean_up),
@@ -335,15 +415,22 @@ STAGES = (
     Stage(_check_types),  # after the cut, which may leave a type out
     Stage(_finalize, lambda job, o: not job.rewrites and job.goes_on),
     Stage(_declare_state, lambda job, o: o.state and job.goes_on),
+    Stage(_put_channels_last, lambda job, o: o.channels_last and job.goes_on),
+    Stage(_read_first_samples, lambda job, o: o.for_npu and o.calibration is not None),
     Stage(_keep_names, lambda job, o: job.rewrites),
     Stage(_legalize, lambda job, o: o.legalize or job.is_from_importer),  # the others need it valid
+    Stage(_narrow_for_npu, lambda job, o: o.for_npu and job.has_i64 and job.goes_on),
     Stage(_check_before_rewriting, lambda job, o: o.optimize or o.integer_io or o.consumer),
     Stage(_find_composites, lambda job, o: job.is_valid and _uses_composites(job)),
+    Stage(_decide_on_quantizing, lambda job, o: job.is_valid and o.for_npu and not o.quantize),
     Stage(_optimize, lambda job, o: job.is_valid and o.optimize),
-    Stage(_quantize, lambda job, o: job.is_valid and o.quantize),
+    # Again, since the optimizer may have folded the floats away.
+    Stage(_decide_on_quantizing, lambda job, o: job.is_valid and job.quantizes and not o.quantize),
+    Stage(_quantize, lambda job, o: job.is_valid and job.quantizes),
+    Stage(_warn_of_unused_samples, lambda job, o: job.is_valid and job.samples_error),
     Stage(_remove_float_io, lambda job, o: job.is_valid and o.integer_io),
     Stage(_lower_composites, lambda job, o: job.may_have_composites and not job.for_integers_only),
-    Stage(_tell_savings, lambda job, o: job.is_valid and o.optimize and not o.quantize),
+    Stage(_tell_savings, lambda job, o: job.is_valid and o.optimize and not job.quantizes),
     Stage(_fit, lambda job, o: job.is_valid and o.consumer),
     Stage(_restore_names, lambda job, o: job.rewrites),
     Stage(_settle_state, lambda job, o: job.graph.feedback),

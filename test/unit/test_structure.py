@@ -36,6 +36,7 @@ LAYERS = (
     "views",
     "options",
     "stages",
+    "board",
     "pipeline",
     "api",
     "runtime",

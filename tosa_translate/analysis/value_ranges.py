@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial, reduce
 
 from ..ir.dtypes import I32
 from ..ir.graph import Operator, Tensor, numbers
@@ -12,7 +12,7 @@ from ..ops.window import products_per_result
 
 Range = tuple[int, int]
 
-_DEPTH = 32
+_DEPTH, _NEAR_DEPTH = 32, 4
 """How many operators back it looks."""
 
 _MOST_READ = 4096
@@ -21,6 +21,15 @@ _MOST_READ = 4096
 
 def value_range(tensor: Tensor, uses: Uses) -> Range:
     return _Analysis(uses).of(tensor, _DEPTH)
+
+
+def product_fits(factors: Sequence[Tensor], bounds: Range, uses: Uses) -> bool:
+    """The nearest operators mostly show it, and are quickly looked at."""
+    for depth in _NEAR_DEPTH, _DEPTH:
+        ranges = (_Analysis(uses).of(tensor, depth) for tensor in factors)
+        if lies_within(reduce(product_range, ranges), bounds):
+            return True
+    return False
 
 
 def range_finder(uses: Uses) -> Callable[[Tensor], Range]:

@@ -25,10 +25,11 @@ PASSES = {
 _USAGE = "tosa-translate [INPUT] [-o OUTPUT] [options]"
 _DESCRIPTION = """\
 Translates TOSA MLIR of any LLVM release, ONNX, PyTorch or TFLite to a .tosa file, and back.
+For an Ethos-U NPU it goes on to the .tflite or the C that runs on the board.
 
+  tosa-translate model.onnx -o model.tflite --consumer ethos-u55-128 --calibration samples/
   tosa-translate model.mlir -o model.tosa       also from .onnx, .pt2 or .tflite, and to .json
   tosa-translate model.mlir -o model.tosa --narrow-f64 --narrow-i64 --input-shape 0=1x128
-  tosa-translate model.mlir -o model.tosa --consumer ethos-u55 --integer-io --optimize
   tosa-translate model.tosa -o model.mlir       back to MLIR; also to .json, .dot or a newer .tosa
   tosa-translate model.tosa --summary           what is in it
   tosa-translate --diff old.tosa new.mlir       where two models differ
@@ -121,13 +122,14 @@ def add_translation_flags(parser: Parser) -> None:
     add = parser.add_argument_group("getting onto an NPU or Vulkan").add_argument
     flag = partial(add, action="store_true")
     add("--consumer", metavar="NAME",
-        help=f"rewrite the graph for one of {', '.join(CONSUMERS)}")
+        help=f"{', '.join(CONSUMERS)}; or an NPU with its size, as ethos-u55-128. "
+        "An NPU implies the flags that it needs")
     flag("--optimize", help="fold constants, and remove operators that are not needed")
     flag("--fast-math", help="also fold batch norm and the like (floats round differently)")
     add("--quantize", metavar="TYPE",
         help="auto, int8 or int16 activations, with int8 weights (lossy)")
     add("--calibration", metavar="FILE", nargs="+", action="extend",
-        help="samples for --quantize: .npz, .npy, .bin, .csv, images, or a folder of them")
+        help="samples to quantize by: .npz, .npy, .bin, .csv, images, or a folder of them")
     add("--mean", metavar="M,...", type=_numbers,
         help="an input gets (pixel - mean) / std; in 0 to 255, for all channels or for each")
     add("--std", metavar="S,...", type=_numbers, help="goes with --mean")
@@ -135,6 +137,7 @@ def add_translation_flags(parser: Parser) -> None:
         help="each output must reach this (default: auto aims at 20, and 10 is the least)")
     add("--state", metavar="INPUT=OUTPUT", type=_state, action="append", default=[],
         help="that output is fed back to that input; the samples need not hold it")
+    flag("--channels-last", help="take and give images as NHWC, where the model has NCHW")
     flag("--integer-io", help="remove the float quantize and dequantize at inputs and outputs")
 
     add = parser.add_argument_group("cutting (--summary=operators lists the names)").add_argument
@@ -157,14 +160,27 @@ def add_translation_flags(parser: Parser) -> None:
         help="write invalid TOSA too, where the format can hold it")
 
 
+def _add_board_flags(parser: Parser) -> None:
+    """Each sets the field of `BoardOptions` that is its `dest`."""
+    add = parser.add_argument_group("compiling with Vela, as for -o FILE.tflite or .c").add_argument
+    add("--sram", metavar="SIZE", help="the most SRAM that the model may take, such as 512KB")
+    add("--flash", metavar="SIZE", help="the most flash that the model may take")
+    add("--report", metavar="FILE", help="also write a page of error, cycles and memory by layer")
+    add("--config", metavar="FILE", help="Vela's .ini file for the board")
+    add("--system-config", metavar="NAME", help="the system in it, or in Arm's")
+    add("--memory-mode", metavar="NAME", help="such as Shared_Sram, Sram_Only or Dedicated_Sram")
+    add("--vela-options", metavar="WORDS", action="append", default=[],
+        help="more of Vela's, as in --vela-options '--optimise Size'")
+
+
 def _add_common_flags(parser: Parser) -> None:
     add = parser.add_argument
     add("input", nargs="?", metavar="INPUT",
         help="MLIR, ONNX, .pt2, .tflite, .tosa or JSON; - is stdin")
     add("-o", dest="output",
         help="its suffix chooses the format; - is stdout (default: tosa_dump.tosa)")
-    add("--format", choices=["tosa", "json", "mlir", "mlirbc", "dot"], metavar="FORMAT",
-        help="tosa, json, mlir, mlirbc or dot, whatever the suffix is")
+    add("--format", choices=["tosa", "json", "mlir", "mlirbc", "dot", "tflite", "c"],
+        metavar="FORMAT", help="tosa, json, mlir, mlirbc, dot, tflite or c, whatever the suffix is")
     add("--desc", metavar="FILE", help="also write desc.json for Arm's reference model")
     add("--scales", metavar="FILE", help="also write the scales of the inputs and outputs, as JSON")
     add("--check", action="store_true", help="write nothing, and print what the graph needs")
@@ -179,6 +195,7 @@ def _parser() -> Parser:
     parser.set_defaults(translations=[], passes=[])
     _add_common_flags(parser)
     add_translation_flags(parser)
+    _add_board_flags(parser)
 
     title = "compatible with Arm's tosa-translate (the output is stdout by default)"
     add = parser.add_argument_group(title).add_argument
@@ -219,6 +236,9 @@ def _in_our_spelling(argv: Sequence[str], parser: Parser) -> list[str]:
     for index, word in enumerate(argv):
         if word == "--":
             return words + list(argv[index:])
+        if words[-1:] == ["--vela-options"]:  # its value starts with dashes
+            words[-1] += f"={word}"
+            continue
         name, equals, value = word.lstrip("-").partition("=")
         if not word.startswith("-") or (action := actions.get(name)) is None:
             words.append(word)
@@ -253,6 +273,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     jobs |= {f"--{steps[0][0]}": steps for steps in (args.translations, args.passes) if steps}
     if len(chosen := [name for name, given in jobs.items() if given]) > 1:
         parser.error(f"{chosen[0]} and {chosen[1]} cannot go together")
+    args.vela_options = " ".join(args.vela_options)
     if args.diff and args.input:
         parser.error("--diff takes two models, and no other input")
     if not args.passes and args.tosa_flatbuffer_filename is not None:

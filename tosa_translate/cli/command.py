@@ -7,10 +7,10 @@ from argparse import Namespace
 from typing import Any, BinaryIO
 
 from .. import pipeline
-from ..options import Options
+from ..options import BoardOptions, Options
 from ..pipeline import Model
 from ..support.diagnostics import Diagnostic, Place, Report, failure
-from ..support.output import STDOUT
+from ..support.output import STDOUT, replacing_all
 from ..support.progress import Progress
 from ..support.source import Source
 
@@ -37,6 +37,7 @@ class Command:
         self.args, self.progress = args, Progress()
         self.reports: list[Report] = []
         self.options = options_from(args)
+        self.board = BoardOptions(*(getattr(args, name) for name in BoardOptions._fields))
 
     def open(self, path: str | None) -> Source:
         if path not in (None, "-"):
@@ -55,12 +56,17 @@ class Command:
         self.reports.append(Report(grouped=not self.args.verify_diagnostics))
         return pipeline.load(source, options, self.reports[-1], self.progress, **how)
 
-    def write(self, model: Model, format: str, out: BinaryIO) -> None:
-        generic = self.args.mlir_print_op_generic
-        pipeline.write(model, format, out, self.reports[-1], self.progress, generic=generic)
+    def write(self, model: Model, format: str, out: BinaryIO, path: str = "") -> None:
+        generic, report = self.args.mlir_print_op_generic, self.reports[-1]
+        pipeline.write(model, format, out, report, self.progress, generic=generic, path=path)
+
+    def write_report(self, model: Model) -> None:
+        """For a job that writes no model."""
+        with replacing_all(pipeline.report_files(model)):
+            pass
 
     def write_file(self, model: Model, format: str, path: str) -> None:
-        if path == STDOUT and format in ("tosa", "mlirbc") and sys.stdout.isatty():
+        if path == STDOUT and format in ("tosa", "mlirbc", "tflite") and sys.stdout.isatty():
             raise failure(
                 Place("<stdout>"), "it is a terminal, and the output is binary", "add -o FILE"
             )
@@ -68,9 +74,10 @@ class Command:
             raise failure(
                 Place(self.args.desc), "--desc needs a .tosa or .json file to describe", "add -o"
             )
-        with pipeline.output_files(model, path, self.args.desc, self.args.scales) as out:
-            self.write(model, format, out)
-        if (model.options.integer_io or model.graph.state) and not self.args.scales:
+        with pipeline.output_files(model, format, path, self.args.desc, self.args.scales) as out:
+            self.write(model, format, out, path)
+        is_told = self.args.scales or model.deployment
+        if (model.options.integer_io or model.graph.state) and not is_told:
             from ..formats.scales import scales_remark
 
             self.reports[-1].remark(scales_remark(model.graph))

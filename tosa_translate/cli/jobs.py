@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
 from .. import pipeline
-from ..support.diagnostics import Diagnostic, TranslationError
+from ..support.diagnostics import Diagnostic, Place, TranslationError, failure
 from ..support.output import STDOUT, replacing
 from ..support.protection import protecting_inputs
 from ..support.source import Source
@@ -27,9 +27,10 @@ class _Failed(Exception):
 
 @protecting_inputs()
 def run_job(args: Namespace) -> int:
-    command, failure = Command(args), 2 if args.diff else 1  # as diff and cmp have it
+    command, failed = Command(args), 2 if args.diff else 1  # as diff and cmp have it
     try:
         pipeline.check_options(command.options)
+        _check_board_flags(command)
         if args.diff:
             return _diff(command)
         in_parts = args.split_input_file or args.verify_diagnostics
@@ -40,10 +41,20 @@ def run_job(args: Namespace) -> int:
                 _convert(command, command.open(args.input), None)
     except TranslationError as error:
         _print(error.diagnostics)
-        return failure
+        return failed
     except _Failed:
-        return failure
+        return failed
     return 0
+
+
+def _check_board_flags(command: Command) -> None:
+    args, given = command.args, pipeline.check_options(command.board).given
+    is_only_looking = args.diff or (args.summary and not args.output)
+    if given and (
+        is_only_looking or args.passes or args.split_input_file or args.verify_diagnostics
+    ):
+        message = f"{given[0]} goes only with one model that is written, or with --check"
+        raise failure(Place("tosa-translate"), message)
 
 
 def _print(diagnostics: list[Diagnostic]) -> None:
@@ -141,7 +152,9 @@ def _convert(command: Command, source: Source, out: BinaryIO | None) -> None:
             format = "mlirbc" if format == "mlir" and args.emit_bytecode else format
             if step.startswith("deserialize") and not args.format:
                 refuse_mlir_as_model(path, f"--{step}", f"leave --{step} out")
-        model = command.load(source, options, into=format)
+            pipeline.check_output(format, "" if out else path, args.desc)
+        board = pipeline.NO_BOARD if left else command.board
+        model = command.load(source, options, into=format, board=board)
         if left:
             command.write(model, format, between := io.BytesIO())
             source = Source(source.name, between.getvalue())
@@ -155,8 +168,9 @@ def _convert(command: Command, source: Source, out: BinaryIO | None) -> None:
 def _check(command: Command, source: Source, out: BinaryIO) -> None:
     from ..views.summary import needs_text
 
-    model = command.load(source, command.options)
+    model = command.load(source, command.options, board=command.board)
     pipeline.read_all_data(model.graph)
+    command.write_report(model)
     consumer = model.options.consumer
     out.write((f"{consumer} takes this graph\n" if consumer else needs_text(model.needs)).encode())
 
@@ -170,7 +184,8 @@ def _summarise(command: Command, source: Source, out: BinaryIO) -> None:
     args, options = command.args, command.options
     format = args.format or pipeline.format_named_by(args.output or "")
     if args.output:
-        model = command.load(source, options, into=format)
+        pipeline.check_output(format, args.output, args.desc)
+        model = command.load(source, options, into=format, board=command.board)
         command.write_file(model, format, args.output)
     else:
         model = command.load(source, options._replace(validate=False), lenient=True)

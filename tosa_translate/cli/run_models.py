@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 _LOSSY = ("narrow_f64", "narrow_i64", "expand_pow")
 _FOR_READING = (
     *("function", "input_shapes", "ignore_attributes", "legalize", "validate", "retain_names"),
-    *("input_values", "inputs", "outputs", *_LOSSY),
+    *("input_values", "inputs", "outputs", "channels_last", *_LOSSY),
 )
 """The options that apply to the second model too."""
 

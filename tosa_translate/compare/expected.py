@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from ..formats.arrays import LazyArray
 from ..formats.ports import Port, check_dtype, decoded, shape_text
 from ..formats.samples import Part, Samples
-from ..formats.samples.columns import unpacked
+from ..formats.samples.columns import adapted
 from ..formats.samples.keys import (
     Keys,
     assign,
@@ -102,7 +102,7 @@ class _Beside:
         }
 
     def _arrays(self, keys: Keys, port: Port) -> list[LazyArray]:
-        return [unpacked(entry(port), port) for entry in entries_under(keys, self.part.source)]
+        return [adapted(entry(port), port) for entry in entries_under(keys, self.part.source)]
 
     def _first(self, key: str, port: Port) -> LazyArray | None:
         try:

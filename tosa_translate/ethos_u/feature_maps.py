@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +29,20 @@ class _Piece(NamedTuple):
     strides: Shape
 
 
+class Repeat(NamedTuple):
+    """An operation is done so many times. They count as more rows, one after another."""
+
+    times: int
+    steps: Mapping[str, int]  # by which the base address of IFM and of OFM grows
+
+
+class Extent(NamedTuple):
+    region: int
+    start: int
+    stop: int
+    is_injective: bool  # no two elements share a byte
+
+
 def check_size(shape: Shape) -> None:
     if math.prod(shape) > _MOST_ELEMENTS:
         message = f"it has a tensor of the shape {list(shape)}"
@@ -38,7 +52,10 @@ def check_size(shape: Shape) -> None:
 class FeatureMap:
     """One of the three, as the registers describe it now."""
 
-    def __init__(self, name: str, registers: Registers, memory: Memory) -> None:
+    def __init__(
+        self, name: str, registers: Registers, memory: Memory, repeat: Repeat | None = None
+    ) -> None:
+        self._repeat = repeat
         self.name, self._registers, self._memory = name, registers, memory
         precision = f"{name}_PRECISION"
         self.is_signed = bool(registers.field(precision, 0))
@@ -60,7 +77,7 @@ class FeatureMap:
         region = self._memory[self._registers.field(f"{self.name}_REGION", 0, 3)]
         for piece in self._pieces(shape):
             part = region.read(self.name, piece.offset, self.dtype, piece.shape, piece.strides)
-            values[piece.selection] = part.reshape(*piece.shape[:2], -1)
+            values[piece.selection] = part.reshape(values[piece.selection].shape)
         return values
 
     def write(self, values: Array) -> None:
@@ -69,7 +86,32 @@ class FeatureMap:
             part = values[piece.selection].reshape(piece.shape)
             region.write(self.name, piece.offset, part, piece.strides)
 
+    def extent(self, shape: Shape) -> Extent | None:
+        """Of all repetitions of this shape. None unless one view reaches it, going forwards."""
+        piece, *others = self._pieces_of_one(shape)
+        piece = self._repeated(piece)
+        if others or min(piece.strides) < 0:
+            return None
+        reach, is_injective = self.dtype.itemsize, True
+        for stride, size in sorted(zip(piece.strides, piece.shape, strict=True)):
+            is_injective &= size == 1 or stride >= reach
+            reach += (size - 1) * stride
+        region = self._registers.field(f"{self.name}_REGION", 0, 3)
+        return Extent(region, piece.offset, piece.offset + reach, is_injective)
+
+    def _repeated(self, piece: _Piece) -> _Piece:
+        times, steps = self._repeat or (1, {self.name: 0})
+        shape, strides = (times, *piece.shape), (steps[self.name], *piece.strides)
+        return _Piece((slice(None),) * 3, piece.offset, shape, strides)
+
     def _pieces(self, shape: Shape) -> Iterator[_Piece]:
+        if not self._repeat:
+            return self._pieces_of_one(shape)
+        return map(
+            self._repeated, self._pieces_of_one((shape[0] // self._repeat.times, *shape[1:]))
+        )
+
+    def _pieces_of_one(self, shape: Shape) -> Iterator[_Piece]:
         registers, name, (height, width, depth) = self._registers, self.name, shape
         layout = registers.field(f"{name}_PRECISION", 6, 2)
         if layout > 1:

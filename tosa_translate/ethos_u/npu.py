@@ -13,7 +13,7 @@ from ..ir.packing import Array
 from ..support.diagnostics import Refusal
 from .commands import Registers, unsupported
 from .compiled import COMPILE_AGAIN
-from .feature_maps import FeatureMap, check_size
+from .feature_maps import FeatureMap, Repeat, check_size
 from .memory import Memory, Region
 from .sliding import Window
 from .stream import Npu
@@ -57,6 +57,7 @@ class Core(ABC):
     def __init__(self, npu: Npu, memory: Memory, internal_bytes: int) -> None:
         self.npu, self.memory, self.registers = npu, memory, Registers()
         self.internal = Region("the NPU's own memory", internal_bytes)  # it ends with the tables
+        self.repeat: Repeat | None = None  # of the operation that is being executed
         self.result_flag: bool | None = None  # what a branch tests
         self.operations: dict[str, Callable[[int], None]] = {
             "CONV": self.convolve,
@@ -89,7 +90,7 @@ class Core(ABC):
     def copy(self, parameter: int) -> None: ...
 
     def feature_map(self, name: str) -> FeatureMap:
-        return FeatureMap(name, self.registers, self.memory)
+        return FeatureMap(name, self.registers, self.memory, self.repeat)
 
     def read_ifm(self, shape: Shape) -> Array:
         ifm = self.feature_map("IFM")

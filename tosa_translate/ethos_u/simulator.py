@@ -12,6 +12,7 @@ from ..ir.packing import Array, numpy_dtype
 from ..support.diagnostics import Place, Refusal, TranslationError, failure
 from .compiled import CONSTANTS, FAST_SCRATCH, INPUTS, OUTPUTS, SCRATCH, CompiledModel, Placement
 from .memory import Memory, Region
+from .repeats import find_repeats, run_repeated
 from .stream import Operation, read_program
 from .u55 import U55
 from .u85 import U85
@@ -40,15 +41,16 @@ class Simulator:
             raise self._error(refusal) from None
         self.npu = self._program.npu
         self._core = (U85 if self.npu.is_u85 else U55)(self.npu, self._memory)
+        self._repeats = {} if self.npu.is_u85 else find_repeats(self._program.operations)
         self.reset()
 
     def reset(self) -> None:
         """As in TFLite Micro, an int8 variable starts at its zero point, and any other at 0."""
-        self._state = []
+        self.state: list[Array] = []
         for variable in self.model.variables:
             known, (dtype, shape) = variable.quantization, variable.type
             start = known.zero_point if known and dtype is I8 else 0
-            self._state.append(np.full(shape or (), start).astype(numpy_dtype(dtype)))
+            self.state.append(np.full(shape or (), start).astype(numpy_dtype(dtype)))
 
     def run(self, inputs: Sequence[Array]) -> list[Array]:
         """The arrays have the types and the sizes of `model.inputs`. Raises `TranslationError`."""
@@ -57,13 +59,13 @@ class Simulator:
             if not region.is_constant:
                 region.forget()
         try:
-            for variable, values in zip(model.variables, self._state, strict=True):
+            for variable, values in zip(model.variables, self.state, strict=True):
                 self._store("a variable", variable, values)
             for index, (placement, values) in enumerate(zip(model.inputs, inputs, strict=True)):
                 self._store(f"input {index}", placement, values)
             self._execute()
             outputs = [self._fetch(f"output {i}", each) for i, each in enumerate(model.outputs)]
-            self._state = [self._fetch("a variable", each) for each in model.variables]
+            self.state = [self._fetch("a variable", each) for each in model.variables]
         except Refusal as refusal:
             raise self._error(refusal) from None
         return outputs
@@ -87,6 +89,10 @@ class Simulator:
         index = 0
         while (operation := operations[index]).name != "STOP":
             core.registers.update(operation.registers)
+            repeat = self._repeats.get(index)
+            if repeat and run_repeated(core, operation.parameter, repeat):
+                index += repeat.times
+                continue
             try:
                 if operation.name == "BRANCH":
                     index = self._branch(index, operation, iterations)

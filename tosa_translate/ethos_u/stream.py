@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..support.diagnostics import Refusal
+from ..targets import NPU_SIZES
 from . import commands
 from .compiled import COMPILE_AGAIN
 
-_PRODUCTS = {
-    0: ("ethos-u55", (32, 64, 128, 256)),
-    1: ("ethos-u65", (256, 512)),
-    2: ("ethos-u85", (128, 256, 512, 1024, 2048)),
-}
+_FAMILIES = {0: "ethos-u55", 1: "ethos-u65", 2: "ethos-u85"}
 _CONFIGURATION_TAG, _COMMANDS_TAG, _PADDING_TAG = 1, 2, 5
 _HAS_SEPARATE_IO = 2
 
@@ -48,6 +46,10 @@ class Operation(NamedTuple):
     parameter: int
     offset: int  # in bytes, from the first command
     registers: dict[str, int]  # those that were set since the operation before
+
+
+Command = tuple[str, int]
+"""An operation with its parameter, or a register with its value."""
 
 
 class Program(NamedTuple):
@@ -94,12 +96,32 @@ def _second_header(payload: bytes) -> Header:
 
 
 def _npu(configuration: int) -> Npu:
-    family, sizes = _PRODUCTS.get(configuration >> 28, ("", ()))
+    family = _FAMILIES.get(configuration >> 28, "")
     macs = 1 << (configuration & 0xF)
-    if macs not in sizes:
+    if macs not in NPU_SIZES.get(family, ()):
         message = f"the command stream is for an unknown NPU (configuration {configuration:#010x})"
         raise Refusal(message, "compile the model for an Ethos-U55, U65 or U85")
     return Npu(family, macs, configuration >> 8 & 0xFF)
+
+
+def encoded(given: Iterable[Command], npu: Npu) -> bytes:
+    tables = commands.of_u85() if npu.is_u85 else commands.of_u55()
+    codes = {name: code for table in tables for code, name in table.items()}
+    words: list[int] = []
+    for name, value in given:
+        if (code := codes[name]) & commands.LONG:
+            words += code | (value >> 32) << 16, value & 0xFFFFFFFF
+        else:
+            words.append(code | value << 16)
+    return struct.pack(f"<{len(words)}I", *words)
+
+
+def with_commands(payload: bytes, stream: bytes) -> bytes:
+    """A payload of the format COP1, with other commands."""
+    words, start = len(stream) // 4, _first_header(payload).start
+    return (
+        payload[: start - 4] + struct.pack("<BBH", _COMMANDS_TAG, *divmod(words, 1 << 16)) + stream
+    )
 
 
 def read_program(payload: bytes) -> Program:

@@ -27,7 +27,7 @@ _TYPES = {"bool": BOOL} | {
     dtype.numpy: dtype
     for dtype in map(DTYPES.__getitem__, ["i8", "i16", "i32", "i64", "ui8", "ui16", "ui32"])
 }
-_MEMORY_PLAN = "OfflineMemoryAllocation"
+MEMORY_PLAN = "OfflineMemoryAllocation"
 _PLAN_HEADER_WORDS = 3
 _MOST_LISTED = 5
 
@@ -96,8 +96,8 @@ class _Reader:
 
     def _memory_plan(self) -> Sequence[int]:
         """The offset of each tensor in the arena."""
-        if (content := self.file.metadata.get(_MEMORY_PLAN)) is None:
-            raise Refusal(f"it lacks the metadata {_MEMORY_PLAN}, which Vela writes", COMPILE_AGAIN)
+        if (content := self.file.metadata.get(MEMORY_PLAN)) is None:
+            raise Refusal(f"it lacks the metadata {MEMORY_PLAN}, which Vela writes", COMPILE_AGAIN)
         return struct.unpack_from(f"<{len(content) // 4}i", content)[_PLAN_HEADER_WORDS:]
 
     def _tensor(self, index: int) -> Tensor:

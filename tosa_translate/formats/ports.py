@@ -24,6 +24,8 @@ from ..support.diagnostics import Refusal, brief
 
 STATE_HELP = "if an output is fed back to it, say so with --state INPUT=OUTPUT"
 
+TO_CHANNELS_LAST, TO_CHANNELS_FIRST = (0, 2, 3, 1), (0, 3, 1, 2)
+
 
 class Port(NamedTuple):
     """One array. A block-scaled tensor has two in a row: its values, and its scales."""
@@ -36,6 +38,7 @@ class Port(NamedTuple):
     rank_is_known: bool = True  # else any number of leading sizes of 1 will do
     is_unsigned: bool = False  # its bits are known to be read without a sign
     is_fed_back: bool = False  # samples may leave it out
+    was_channels_first: bool = False  # so samples may still be
 
     @property
     def is_scales(self) -> bool:
@@ -95,8 +98,13 @@ def input_ports(graph: Graph, names: Sequence[Sequence[str]]) -> list[Port]:
     }
     ports = ports_of(graph.inputs, "in", names)
     fed_back = {graph.inputs[pair.input] for pair in graph.feedback}
+    moved = {tensor for at, tensor in inputs_and_outputs(graph) if at in graph.channels_last}
     return [
-        port._replace(is_unsigned=port.tensor in unsigned, is_fed_back=port.tensor in fed_back)
+        port._replace(
+            is_unsigned=port.tensor in unsigned,
+            is_fed_back=port.tensor in fed_back,
+            was_channels_first=port.tensor in moved,
+        )
         for port in ports
     ]
 

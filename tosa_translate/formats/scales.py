@@ -68,7 +68,7 @@ def _state_entry(graph: Graph, index: int) -> dict[str, object]:
     }
 
 
-def _state_remark(graph: Graph) -> list[str]:
+def state_remark(graph: Graph) -> list[str]:
     lines = ["after each run, copy these outputs to these inputs (--scales FILE saves the list):"]
     for entry in _state_entries(graph):
         initial = entry["initial"]
@@ -94,7 +94,7 @@ def scales_remark(graph: Graph) -> str:
         lines.insert(
             0, "real = scale * (integer - zero point), for these (--scales FILE saves them):"
         )
-    return "\n".join(lines + _state_remark(graph)) or "no input or output has a known scale"
+    return "\n".join(lines + state_remark(graph)) or "no input or output has a known scale"
 
 
 def read_scales(path: str, graph: Graph) -> Scales:

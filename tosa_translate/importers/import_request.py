@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..support.source import Source
+
+if TYPE_CHECKING:
+    from ..formats.samples import SampleSizes
 
 
 class ProgramSource(Source):
@@ -30,5 +33,8 @@ class ImportRequest(NamedTuple):
     input_values: Mapping[str | int, Any]
     cut: tuple[Sequence[str] | None, Sequence[str] | None]  # --inputs and --outputs
     exact: bool  # false where later stages may change the last bits anyway
+    exact_integers: bool  # a target that needs floats quantized keeps the model's integers
     function: str | None = None
+    sample_sizes: SampleSizes | None = None
+    wants_samples: bool = False  # a float model will need them, and none are given
     variables: Sequence[Variable] = ()

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Container, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..formats.input_values import bound_array
-from ..ir.graph import DYNAMIC, Shape, shape_flag
+from ..formats.ports import Port
+from ..ir.dtypes import SIGNED_OF
+from ..ir.graph import DYNAMIC, Shape, Tensor, TensorType, shape_flag
 from ..ir.packing import Array
 from ..support.diagnostics import Refusal, brief
 from .import_request import ImportRequest
-from .tracing.held_types import SourceType
+from .tracing.held_types import SourceType, integer_range, port_type
+
+if TYPE_CHECKING:
+    from ..formats.samples import SampleSizes
 
 
 class Declared(NamedTuple):
@@ -43,9 +48,12 @@ class Declared(NamedTuple):
 
 
 def requested_inputs(
-    inputs: list[Declared], request: ImportRequest
+    inputs: list[Declared], request: ImportRequest, usual: Mapping[str, Shape] | None = None
 ) -> tuple[list[Declared], dict[str, Array]]:
-    """All of them, and the arrays of those that are bound. A size's name counts in all inputs."""
+    """All of them, and the arrays of those that are bound. A size's name counts in all inputs.
+
+    `usual` has the shapes that the model takes unless it is given others.
+    """
     size_names = {size for each in inputs for size in each.sizes or () if isinstance(size, str)}
     shapes: dict[str, Sequence[int]] = {}
     named: dict[str | int, int] = {}
@@ -59,7 +67,27 @@ def requested_inputs(
     for key, given in request.input_values.items():
         bound = _find("--input-value", key, inputs)
         arrays[bound.name] = bound_array(bound.name, given, bound.element_type, bound.shape)
-    return _with_sizes(inputs, {name: array.shape for name, array in arrays.items()}, {}), arrays
+    inputs = _with_sizes(inputs, {name: array.shape for name, array in arrays.items()}, {})
+    if request.sample_sizes and not all(each.is_static for each in inputs):
+        shapes = _sizes_in_samples(inputs, request.sample_sizes, arrays, usual or {})
+        inputs = _with_sizes(inputs, shapes, {})
+    return inputs, arrays
+
+
+def _sizes_in_samples(
+    inputs: list[Declared], sizes: SampleSizes, bound: Container[str], usual: Mapping[str, Shape]
+) -> dict[str, Sequence[int]]:
+    fed_back = {_find("--state", key, inputs).name for key in sizes.fed_back}
+    ports = []
+    for index, each in enumerate(inputs):
+        dtype = port_type(each.element_type, integer_range(each.element_type))
+        tensor = Tensor(TensorType(SIGNED_OF.get(dtype, dtype), each.shape))
+        port = Port(f"in{index}", (each.name, *each.aliases), *tensor.type, tensor)
+        is_optional = each.name in fed_back or each.name in bound
+        ports.append(port._replace(is_unsigned=dtype in SIGNED_OF, is_fed_back=is_optional))
+    dynamic = [port for port in ports if not port.tensor.type.is_static]
+    likely = {port: usual[port.names[0]] for port in dynamic if port.names[0] in usual}
+    return {port.names[0]: shape for port, shape in sizes.of(ports, likely).items()}
 
 
 def _by_key(inputs: list[Declared]) -> dict[str, Declared]:
@@ -98,8 +126,11 @@ def _with_sizes(
     return [each._replace(sizes=sizes_of(each)) for each in inputs]
 
 
-def need_sizes(inputs: Sequence[Declared]) -> None:
+def need_sizes(inputs: Sequence[Declared], request: ImportRequest) -> None:
     if dynamic := [each for each in inputs if not each.is_static]:
         listed = ", ".join(map(str, dynamic))
         flags = " ".join(shape_flag(each.name, each.shape) for each in dynamic)
-        raise Refusal(f"TOSA needs the sizes of {listed}", f"give them, as in {flags}")
+        help = f"give them, as in {flags}"
+        if request.wants_samples:
+            help = f"--calibration FILE gives samples, which quantizing needs too; or {help}"
+        raise Refusal(f"TOSA needs the sizes of {listed}", help)

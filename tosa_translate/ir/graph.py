@@ -281,6 +281,8 @@ class Graph:
         self.state: list[State] = []  # of the last inputs and outputs, in order; nor this
         self.feedback: list[Feedback] = []  # nor this
         self.unsigned_io: frozenset[IoPosition] = frozenset()  # their types were unsigned; nor this
+        self.channels_last: frozenset[IoPosition] = frozenset()  # the model's were NCHW; nor this
+        self.bool_io: frozenset[IoPosition] = frozenset()  # they are held as i8; nor this
 
     @property
     def inputs(self) -> list[Tensor]:
@@ -335,5 +337,6 @@ def copy_graph(graph: Graph) -> Graph:
     twin.variables = dict(zip(graph.variables, copied(graph.variables.values()), strict=True))
     twin.version, twin.state = graph.version, list(graph.state)
     twin.feedback, twin.unsigned_io = list(graph.feedback), graph.unsigned_io
+    twin.channels_last, twin.bool_io = graph.channels_last, graph.bool_io
     twin.quantization = {twins[t]: q for t, q in graph.quantization.items() if t in twins}
     return twin

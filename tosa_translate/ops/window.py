@@ -31,6 +31,16 @@ def products_per_result(convolution: Operator) -> int:
     return math.prod(shape[:2] if convolution.kind == "depthwise_conv2d" else shape[1:])
 
 
+def products(op: Operator) -> int:
+    """Of a convolution or a matrix product; else 0."""
+    size = op.outputs[0].type.size if op.outputs else 0
+    if op.kind == "transpose_conv2d":
+        return op.inputs[0].type.size * op.inputs[1].type.size // op.inputs[0].sizes[-1]
+    if op.kind.traits.convolution:
+        return size * products_per_result(op)
+    return size * op.inputs[0].sizes[-1] if op.kind in ("matmul", "matmul_t") else 0
+
+
 def reach(size: int, kernel: int, before: int, after: int, dilation: int = 1) -> int:
     """How far a window can move along a padded axis."""
     return size - 1 + before + after - (kernel - 1) * dilation

@@ -70,7 +70,7 @@ def cut(
 
 def _keep(graph: Graph, inputs: list[Tensor], outputs: list[Tensor], kept: set[Operator]) -> None:
     graph.main.inputs, graph.main.outputs, graph.state = inputs, outputs, []
-    graph.feedback = []
+    graph.feedback, graph.channels_last, graph.bool_io = [], frozenset(), frozenset()
     graph.main.operators = [op for op in graph.operators if op in kept]
     symbols = set(variables_named(graph.operators, VARIABLE_READ, VARIABLE_WRITE))
     graph.variables = {symbol: t for symbol, t in graph.variables.items() if symbol in symbols}

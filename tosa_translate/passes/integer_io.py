@@ -8,7 +8,7 @@ from ..analysis.elementwise_functions import ScalarFunction, is_uniform
 from ..build.rewriter import Rewriter
 from ..ir import elements
 from ..ir.dtypes import F32, I8, I16, DType
-from ..ir.graph import Graph, Operator, Quantization, Tensor, inputs_and_outputs
+from ..ir.graph import Graph, Operator, Quantization, Tensor, copy_graph, inputs_and_outputs
 from ..support.diagnostics import Refusal, Report, brief
 from .composites.conversions import (
     REARRANGING,
@@ -32,6 +32,17 @@ def remove_float_io(graph: Graph) -> None:
                 _make_input_integer(tensor, rewriter)
         integers = {t: _integer_output(t, rewriter) for t in dict.fromkeys(graph.outputs)}
         rewriter.set_outputs(graph.main, [integers[tensor] for tensor in graph.outputs])
+
+
+def has_floats_inside(graph: Graph) -> bool:
+    """Whether any would be left after `remove_float_io`."""
+
+    def has_any(graph: Graph) -> bool:
+        return any(tensor.dtype.floating for tensor in graph.main.tensors())
+
+    if has_any(graph) and any(op.kind in ("quantize", "dequantize") for op in graph.walk()):
+        remove_float_io(graph := copy_graph(graph))
+    return has_any(graph)
 
 
 def _is_usable(quantization: Quantization, dtype: DType) -> bool:

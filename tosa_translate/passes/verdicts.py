@@ -7,27 +7,31 @@ from itertools import chain, islice
 
 from ..ir.graph import Graph, Operator, Tensor, copy_graph, has_floats
 from ..ir.profiles import LEVELS, Needs, Target
-from ..ir.uses import Uses
+from ..ir.uses import Uses, used_tensors
 from ..ops.table import subject
 from ..support.diagnostics import Refusal, Report, brief
 from ..targets import CONSUMERS, consumer_named
 from ..targets.constraints import is_mere_operand, known_sizes, static_inputs
 from ..targets.consumer import DYNAMIC_SIZE, NO_SUCH_OPERATOR, Consumer, Objection
-from .remedies import Cuts, Remedies, downstream
+from .remedies import Remedies
 from .validate import validate
 
 _MOST_LISTED = 50
 """Refused operators that get a message each. Of the rest, there is one for each kind."""
+
+_FLOATS, _CUT = "floats", "--inputs and --outputs cut the graph at other tensors"
 
 
 def report_objections(graph: Graph, consumer: Consumer, remedies: Remedies, report: Report) -> None:
     """All that the consumer would refuse, or get wrong, in the finished graph."""
     uses = Uses(graph)
     objections = failed_preconditions(graph, consumer, uses)
+    # A graph is not quantized while something else is in the way.
+    objections = [each for each in objections if each.refusal.condition != _FLOATS] or objections
     objections = objections or list(_objections(graph, consumer, uses))
     if not objections:
         return
-    cuts = Cuts(graph, uses, remedies.plain_names, [op for *_, op in objections if op])
+    cut = remedies.outline.advice(op for *_, op in objections if op)
     reported: set[tuple[int, str]] = set()
     for origin, refusal, op in objections:
         if (origin, refusal.condition) in reported:
@@ -36,10 +40,9 @@ def report_objections(graph: Graph, consumer: Consumer, remedies: Remedies, repo
         is_listed = len(reported) <= _MOST_LISTED
         what = subject(op.kind) if op else "this graph"
         message = f"{consumer.name} does not take {what}: {refusal.message}"
-        cut = cuts.advice(op) if op and is_listed else "--outputs cuts the graph before it"
         sizes = remedies.input_shapes if refusal.condition == DYNAMIC_SIZE else ""
         kind = what, refusal.condition, origin if is_listed else None
-        report.error(origin, message, refusal.help or sizes or cut, kind)
+        report.error(origin, message, refusal.help or sizes or (cut if op else _CUT), kind)
 
 
 def verdicts(graph: Graph, needs: Needs) -> dict[str, str | None]:
@@ -109,7 +112,10 @@ def failed_preconditions(graph: Graph, consumer: Consumer, uses: Uses) -> list[O
 def _beside_customs(graph: Graph) -> tuple[set[Tensor], list[Operator]]:
     """The tensors that depend on a `custom`, and the operators that do not."""
     customs = {op for op in graph.walk() if op.kind == "custom"}
-    cut_off = downstream(graph, customs) if customs else set()
+    cut_off: set[Tensor] = set()
+    for op in graph.operators if customs else ():
+        if op in customs or not cut_off.isdisjoint(used_tensors(op)):
+            cut_off.update(op.outputs)
     return cut_off, [op for op in graph.walk() if cut_off.isdisjoint(op.outputs)]
 
 
@@ -126,9 +132,7 @@ def _float_operators(graph: Graph, uses: Uses, kept: list[Operator]) -> list[Obj
     if not left:
         return []
     message = f"an NPU has no floats, and {len(floats)} of its operators compute with them"
-    help = "--quantize auto --integer-io makes it an integer graph"
-    help += "; unless it has quantize and dequantize operators, add --calibration FILE"
-    return [Objection(left[0].origin, Refusal(message, help))]
+    return [Objection(left[0].origin, Refusal(message, condition=_FLOATS))]
 
 
 def _float_io(graph: Graph) -> list[Objection]:
@@ -136,5 +140,4 @@ def _float_io(graph: Graph) -> list[Objection]:
         return []
     first = next((op for op in graph.walk() if op.inputs and has_floats(op)), graph.main)
     message = "an NPU has no floats, and the graph takes or gives them"
-    help = "--integer-io removes the quantize and dequantize operators at its inputs and outputs"
-    return [Objection(first.origin, Refusal(message, help))]
+    return [Objection(first.origin, Refusal(message, condition=_FLOATS))]

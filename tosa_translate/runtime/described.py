@@ -11,7 +11,7 @@ from ..formats.arrays import FileArray
 from ..formats.description import Description
 from ..formats.ports import Port, check_dtype, converted, ports_of, shape_text
 from ..formats.samples import misfit
-from ..formats.samples.columns import unpacked
+from ..formats.samples.columns import adapted
 from ..interpreter import Interpreter
 from ..ir.graph import Tensor
 from ..ir.packing import Array, numpy_dtype
@@ -60,7 +60,8 @@ class DescribedTest:
         outputs = session.run(list(map(_read, self._inputs, session.inputs)))
         paths = [os.path.join(output_folder, file) for file in self._outputs]
         results = [*zip(paths, session.outputs, outputs, strict=True), *self._variable_results()]
-        with replacing_all({path: npy.npy(port.dtype, array) for path, port, array in results}):
+        contents = {path: npy.npy(port.dtype, array) for path, port, array in results}
+        with replacing_all(contents.items()):
             pass
 
     def _variable_results(self) -> Iterator[tuple[str, Port, Array]]:
@@ -77,7 +78,7 @@ def _port(variable: Tensor) -> Port:
 
 def _read(file: str, port: Port) -> Array:
     """The type must be the port's own, and any shape of the right size will do."""
-    stored = unpacked(FileArray(file), port)
+    stored = adapted(FileArray(file), port)
     try:
         check_dtype(stored.dtype, port)
         if stored.dtype.itemsize != (wanted := numpy_dtype(port.dtype)).itemsize or (

@@ -7,7 +7,7 @@ import errno
 import os
 import stat
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
 from .diagnostics import Place, failure
@@ -28,7 +28,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     with writing_to(name):
         if os.path.isdir(name) or name.endswith(os.sep):
             raise IsADirectoryError(errno.EISDIR, "it names a folder")
-        if _is_stream(name):
+        if is_stream(name):
             with _stream(name) as file:
                 yield file
         else:
@@ -37,10 +37,10 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
 
 @contextlib.contextmanager
-def replacing_all(contents: Mapping[str, bytes]) -> Iterator[None]:
+def replacing_all(contents: Iterable[tuple[str, bytes]]) -> Iterator[None]:
     """These files appear only if all could be written, and the block succeeds too."""
     with contextlib.ExitStack() as files:
-        for name, content in contents.items():
+        for name, content in contents:
             out = files.enter_context(replacing(name))
             out.write(content)
             out.flush()  # a full disk must show before any file is in place
@@ -71,7 +71,7 @@ def is_special(name: str) -> bool:
     return os.path.exists(name) and not os.path.isfile(name)
 
 
-def _is_stream(name: str) -> bool:
+def is_stream(name: str) -> bool:
     # /dev/stdout may lead to a regular file, which the shell holds open: it must not be replaced.
     is_held = name == STDOUT or name.startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
     return is_held or is_special(name)

@@ -20,9 +20,23 @@ _TABLES = {
 
 CONSUMERS = tuple(_TABLES)
 
+NPU_SIZES = {
+    "ethos-u55": (32, 64, 128, 256),
+    "ethos-u65": (256, 512),
+    "ethos-u85": (128, 256, 512, 1024, 2048),
+}
+"""The numbers of MACs that each family of NPUs comes in."""
+
+ACCELERATORS = {f"{family}-{macs}": family for family in NPU_SIZES for macs in NPU_SIZES[family]}
+"""Vela's names. As a consumer, each stands for its family."""
+
+
+def is_npu(name: str | None) -> bool:
+    return name in NPU_SIZES or name in ACCELERATORS
+
 
 def consumer_named(name: str) -> Consumer:
-    module, table = _TABLES[name]
+    module, table = _TABLES[ACCELERATORS.get(name, name)]
     consumer: Consumer = getattr(import_module(f".{module}", __name__), table)
     return consumer
 

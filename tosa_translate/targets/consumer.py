@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 Constraint = Callable[[Operator, Uses], Refusal | None]
 """Says why the consumer refuses an operator, crashes on it or gets it wrong; else gives None.
 
-A refusal with no help gets the `--outputs` that cuts the graph just before the operator.
+A refusal with no help gets the cut that leaves the operator out.
 """
 
 NO_SUCH_OPERATOR = "it does not have this operator"
@@ -101,6 +101,7 @@ class Consumer(NamedTuple):
     faults: Sequence[Fault] = ()
     preferences: Preferences = Preferences()
     has_floats: bool = True  # else one message speaks for all operators that have any
+    has_bool: bool = True  # else an input or an output of bool becomes an i8 of 0 and 1
     has_control_flow: bool = True  # else branches become selects, and loops are unrolled
     needs_explicit_state: bool = False  # each variable becomes an input and an output
 

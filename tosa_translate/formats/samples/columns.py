@@ -44,7 +44,7 @@ class Column:
     def __init__(self, arrays: Sequence[LazyArray], port: Port, unranked: Stacking) -> None:
         self.port = port
         self._stacks = []
-        for array in (unpacked(array, port) for array in arrays):
+        for array in (adapted(array, port) for array in arrays):
             stacking = unranked if port.shape is None else stacking_of(array.shape, port)
             if stacking is None:
                 shape = shape_text(array.shape)
@@ -105,9 +105,30 @@ def _are_bytes_for_floats(array: LazyArray, port: Port) -> bool:
     return array.dtype == np.uint8 and bool(port.dtype.floating) and port.dtype.bits > 8
 
 
-def unpacked(array: LazyArray, port: Port) -> LazyArray:
+class _ChannelsMoved:
+    """Samples in NCHW, seen as NHWC."""
+
+    def __init__(self, array: LazyArray) -> None:
+        self._array = array
+        self.file, self.subject, self.dtype = array.file, array.subject, array.dtype
+        self.shape: Shape = (*array.shape[:-3], *array.shape[-2:], array.shape[-3])
+
+    def read(self) -> Array:
+        return np.moveaxis(self._array.read(), -3, -1)
+
+    def rows(self) -> Iterator[Array]:
+        if len(self.shape) == 3:
+            return iter(self.read())
+        return (np.moveaxis(row, -3, -1) for row in self._array.rows())
+
+
+def adapted(array: LazyArray, port: Port) -> LazyArray:
+    """Unpacked, and with its channels where the port has them."""
     if npy.is_packed(port.dtype) and array.dtype == np.uint8:
         return MemoryArray(npy.unpacked(port.dtype, array.read(), port.shape), array.file)
+    if port.was_channels_first and len(array.shape) >= 3 and not stacking_of(array.shape, port):
+        moved = _ChannelsMoved(array)
+        return moved if stacking_of(moved.shape, port) else array
     return array
 
 

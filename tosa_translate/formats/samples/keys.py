@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ...support.diagnostics import Place, Refusal, TranslationError, brief, failure
 from ..arrays import member_name
 from ..ports import STATE_HELP, Port, check_dtype
-from .columns import stacking_of, unpacked
+from .columns import adapted, stacking_of
 from .sources import Entry, Source, natural_order
 
 _MOST_LISTED = 8
@@ -157,7 +157,7 @@ def _unnamed_arrays(
 
 def _fits(source: Source, key: str, port: Port) -> bool:
     try:
-        array = unpacked(source.entries[key][0](port), port)
+        array = adapted(source.entries[key][0](port), port)
         check_dtype(array.dtype, port)
     except (TranslationError, Refusal):
         return False

@@ -14,7 +14,7 @@ from ...interpreter import Interpreter
 from ...ir.import_result import ImportResult
 from ...ir.packing import Array, numpy_dtype
 from ...support.diagnostics import Diagnostic, Place, Refusal, TranslationError, brief, failure
-from ..ports import Port, check_dtype, converted, input_ports
+from ..ports import TO_CHANNELS_LAST, Port, check_dtype, converted, input_ports
 from . import sources
 from .columns import IN_MEMORY, Column, Stacking, misfit
 from .images import Normalization
@@ -173,16 +173,17 @@ class SampleReader:
                 for index, port in enumerate(self.inputs) if part.lacks_state else ():
                     if port.is_fed_back:
                         files.insert(index, IN_MEMORY)
-                        arrays.insert(index, np.zeros(port.shape or (), numpy_dtype(port.dtype)))
+                        arrays.insert(index, _zeros(port))
                 yield files, arrays
 
     def _run_head(self, file: str, arrays: list[Array]) -> list[Array]:
         assert self._head
         results = []
         for port, array in zip(self.inputs, self._head.run(arrays), strict=False):
+            values = array.transpose(TO_CHANNELS_LAST) if port.was_channels_first else array
             try:
-                check_dtype(array.dtype, port)
-                results.append(converted(array, port.dtype))
+                check_dtype(values.dtype, port)
+                results.append(converted(values, port.dtype))
             except Refusal as refusal:
                 raise misfit(file, port, refusal, "what the model computes for it") from None
         return results
@@ -258,6 +259,11 @@ def _bind(source: Source, ports: Sequence[Port], outputs: Sequence[Port]) -> Par
     used = {key for keys in match.keys for key in keys}
     unused = [key for key in source.entries if key not in used]
     return Part(source, [columns[port] for port in ports], unused, match.is_by_name)
+
+
+def _zeros(port: Port) -> Array:
+    """A size that is still dynamic counts as 1."""
+    return np.zeros([abs(size) for size in port.shape or ()], numpy_dtype(port.dtype))
 
 
 def _bytes_warning(column: Column) -> Diagnostic:

@@ -96,6 +96,13 @@ class Model:
             for table in self._root.tables(7)
         ]
 
+    def signature(self, key: str | None) -> Signature | None:
+        """By default that of the first subgraph, which need not have one."""
+        for each in self.signatures:
+            if each.key == key or (key is None and each.subgraph == 0):
+                return each
+        return None
+
     @cached_property
     def metadata(self) -> dict[str, memoryview]:
         return {each.text(0): self._buffer(each.number(1, "I")) for each in self._root.tables(6)}

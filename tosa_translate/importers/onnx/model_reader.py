@@ -103,7 +103,7 @@ class _ModelReader(GraphReader):
         if self.is_pruned:
             inputs = [each for each in inputs if each.is_static or each.name in self.read_names]
         wide = [each for each in inputs if each.element_type == np.int64]
-        need_sizes(inputs)
+        need_sizes(inputs, self.request)
         ranks = {each.name: len(each.shape or ()) for each in wide}
         narrow = self.importer.usage.narrow_inputs(ranks)
         for each in inputs:

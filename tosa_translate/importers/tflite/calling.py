@@ -26,6 +26,7 @@ class Context(NamedTuple):
     outputs: int  # how many the operator has
     exact: bool  # no lossy option was given
     is_stepped: bool  # and then an error in the last bit of the result would be a large one
+    exact_integers: bool  # even where floats are not
     variables: Variables
     options: Mapping[str, Any]
     custom: memoryview  # the options of a custom operator

@@ -12,6 +12,7 @@ from ...formats.tflite.tensor_data import array_of, element_type
 from ...ops.context import need
 from ...support.diagnostics import Refusal, brief
 from ...support.limits import MAX_SUBGRAPH_NESTING
+from ..import_request import ImportRequest
 from ..nodes import MALFORMED, NodeOrigins, NodeRefusal, Scope, misfit
 from ..tracing.tracer import tracer
 from ..tracing.value import Value
@@ -28,10 +29,11 @@ class OperatorImporter:
     """A scope also has the handles of variables. Constants enter it when they are first read."""
 
     def __init__(
-        self, model: Model, origins: NodeOrigins, variables: Variables, *, exact: bool
+        self, model: Model, origins: NodeOrigins, variables: Variables, request: ImportRequest
     ) -> None:
         self.keeps_sizes = True  # the inputs have the sizes that the file gives them
-        self._model, self._origins, self._variables, self._exact = model, origins, variables, exact
+        self._model, self._origins, self._variables = model, origins, variables
+        self._request = request
         self._subgraphs: dict[int, Subgraph] = {}
         self._constants: dict[tuple[Subgraph, str], Value] = {}
         self._tables = FloatTables()
@@ -113,8 +115,9 @@ class OperatorImporter:
             result=first and Encoding.of(first),
             declared=first.shape if first and is_fixed else None,
             outputs=len(outputs),
-            exact=self._exact,
-            is_stepped=self._exact and node.name in graph.stepped,
+            exact=self._request.exact,
+            exact_integers=self._request.exact_integers,
+            is_stepped=self._request.exact and node.name in graph.stepped,
             variables=self._variables,
             options=node.operator.options | callees,
             custom=node.operator.custom_options,

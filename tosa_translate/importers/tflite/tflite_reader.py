@@ -52,10 +52,8 @@ def _need_plain(model: Model, file: str) -> None:
 
 
 def _signature(model: Model, key: str | None) -> Signature:
-    """By default that of the first subgraph, which need not have one."""
-    for signature in model.signatures:
-        if signature.key == key or (key is None and signature.subgraph == 0):
-            return signature
+    if signature := model.signature(key):
+        return signature
     if key not in (None, "main"):
         keys = ", ".join(brief(each.key) for each in model.signatures) or "none"
         raise Refusal(f"--function: no signature is called '{brief(key)}'", f"the file has {keys}")
@@ -68,7 +66,7 @@ class _ModelReader(GraphReader):
     ) -> None:
         signature = _signature(model, request.function)
         self.origins = origins
-        self.importer = OperatorImporter(model, origins, Variables(ends), exact=request.exact)
+        self.importer = OperatorImporter(model, origins, Variables(ends), request)
         self.graph = graph = self.importer.subgraph(signature.subgraph)
         need(len(set(graph.inputs)) == len(graph.inputs), "it lists one input twice")
         super().__init__(request, ends, set(graph.names), graph.outputs)
@@ -115,9 +113,10 @@ class _ModelReader(GraphReader):
     def _add_inputs(self, report: Report) -> None:
         """A size that is left open is the file's own, as in TFLite."""
         declared = [self._declared(name) for name in self.graph.inputs]
-        inputs, bound = requested_inputs(declared, self.request)
+        usual = {name: self.graph.tensors[name].shape for name in self.graph.inputs}
+        inputs, bound = requested_inputs(declared, self.request, usual)
         for each in inputs:
-            own = self.graph.tensors[each.name].shape
+            own = usual[each.name]
             if "" in (each.sizes or ())[1:]:
                 message = f"the input {each} takes the file's own sizes, {list(own)}"
                 report.warning(

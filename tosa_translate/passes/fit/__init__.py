@@ -7,7 +7,8 @@ from functools import partial
 
 from ...build.pattern_table import pattern_table
 from ...build.rewriter import Pattern, Rewriter, only_where
-from ...ir.graph import Graph
+from ...ir.dtypes import BOOL, I8
+from ...ir.graph import Graph, Tensor, inputs_and_outputs
 from ...lowerings import high_ranks
 from ...lowerings.computed_operands import fold_parameters
 from ...lowerings.control_flow import remove_control_flow
@@ -25,6 +26,8 @@ def fit(graph: Graph, consumer: Consumer, *, faster: bool) -> None:
     """With `faster`, it also rewrites what the consumer runs slowly."""
     if consumer.needs_explicit_state and graph.variables:
         make_state_explicit(graph)
+    if not consumer.has_bool:
+        _hold_bools_in_bytes(graph)
     if consumer.faults:
         separate_outputs(graph)  # for the copies that this makes may have faults too
     version = consumer.target.version
@@ -51,6 +54,28 @@ def fit(graph: Graph, consumer: Consumer, *, faster: bool) -> None:
         for rewrite in (*rewrites.first, mend, *rewrites.last):
             rewriter.commit()
             rewrite(rewriter)
+
+
+def _hold_bools_in_bytes(graph: Graph) -> None:
+    """At the inputs and outputs. They take the same memory either way."""
+    bools = {at: tensor for at, tensor in inputs_and_outputs(graph) if tensor.dtype is BOOL}
+    if not bools:
+        return
+    graph.bool_io |= bools.keys()
+    with Rewriter(graph) as rewriter:
+        inputs = [Tensor(t.type._replace(dtype=I8)) if t.dtype is BOOL else t for t in graph.inputs]
+        for old, new in zip(graph.inputs, inputs, strict=True):
+            if new is not old:
+                rewriter.replace_uses(old, rewriter.at(graph.main).cast(new, BOOL))
+        graph.main.inputs = inputs
+        outputs = [_as_byte(tensor, rewriter) for tensor in graph.outputs]
+        rewriter.set_outputs(graph.main, outputs)
+
+
+def _as_byte(tensor: Tensor, rewriter: Rewriter) -> Tensor:
+    if tensor.dtype is not BOOL:
+        return tensor
+    return rewriter.at(rewriter.producer(tensor) or rewriter.graph.main).cast(tensor, I8)
 
 
 def _mend(consumer: Consumer, rewrites: Rewrites, rewriter: Rewriter) -> None:

@@ -4,16 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from ...analysis.tensor_names import TensorLookup
 from ...build.walk import Edit
 from ...ir import elements
 from ...ir.dtypes import SHAPE
 from ...ir.graph import NO_ATTRIBUTES, Graph, Operator, Shape, Tensor, TensorType, shape_flag
+from ...ir.import_result import ImportResult
 from ...ops.context import OpContext, merge, spell
 from ...ops.table import COND_IF, CONST_SHAPE, REINTERPRET, kinds_with
 from ...support.data import Data
 from ...support.diagnostics import Refusal, Report, brief
+
+if TYPE_CHECKING:
+    from ...formats.samples import SampleSizes
 
 _MOST_LISTED = 50
 
@@ -54,6 +59,35 @@ def set_input_shapes(
             index = graph.inputs.index(tensor)
             message = f"--input-shape: {spell(shape)} does not fit input {index}, a {tensor.type}"
             report.error(graph.main.origin, message, "only the sizes shown as ? can be chosen")
+
+
+def shapes_with_samples(
+    imported: ImportResult,
+    given: Mapping[str | int, Sequence[int]],
+    bound: Iterable[str | int],
+    sizes: SampleSizes,
+) -> dict[str | int, Sequence[int]]:
+    """The `given` shapes, and those that the samples show for the other dynamic inputs."""
+    from ...formats.ports import input_ports
+
+    graph, names = imported.graph, imported.input_names
+
+    def named(keys: Iterable[str | int]) -> dict[Tensor, str | int]:
+        """The stage that a key is for reports a wrong one."""
+        return {tensor: key for key, tensor in inputs_by_key(graph, Report(), "", keys, names)}
+
+    fixed, optional = named(given), named([*bound, *sizes.fed_back])
+    if all(tensor.type.is_static or tensor in fixed for tensor in graph.inputs):
+        return dict(given)
+    ports = []
+    for port in input_ports(graph, names):
+        if port.tensor in fixed:
+            tensor = Tensor(TensorType(port.dtype, tuple(given[fixed[port.tensor]])))
+            ports.append(port._replace(shape=tensor.shape, tensor=tensor))
+        else:
+            ports.append(port._replace(is_fed_back=port.tensor in optional))
+    found = sizes.of(ports).items()
+    return {**given, **{graph.inputs.index(port.tensor): shape for port, shape in found}}
 
 
 def _listed(inputs: Sequence[Tensor], names: Sequence[Sequence[str]], dynamic: bool = False) -> str:

@@ -19,7 +19,7 @@ from ...support.diagnostics import NOWHERE, Refusal, Report
 from .upgrade.conversion import cast_to_itself
 from .upgrade.operands import clamp_by_comparing
 
-_HELP = "the model needs all 64 bits here: change it, or translate without --narrow-i64"
+_HELP = "the model needs all 64 bits here, which --narrow-i64 and NPUs lack: change it"
 _FLOAT_HELP = "the model needs the range of f64 here, which TOSA lacks: change it"
 _ROUNDS_TO_F32 = math.nextafter(2.0**128 - 2.0**103, 0)
 _HARMLESS = {"maximum": "below", "minimum": "above"}

@@ -17,13 +17,12 @@ import numpy as np
 
 from ...ir.dtypes import I8
 from ...ir.graph import Graph
-from ...ir.uses import Uses
 from ...ops.table import subject
 from ...support.diagnostics import Report
 from ...support.progress import Progress
 from ..finalize import separate_outputs
-from ..remedies import Cuts, Remedies
-from .accuracy import report_accuracy
+from ..remedies import Remedies
+from .accuracy import Quality, judge_accuracy, quality_of
 from .calibration import NO_STATISTICS, random_trial
 from .canonical import canonicalize
 from .carried import expose_state, restore_variables
@@ -40,13 +39,16 @@ from .plan import Plan
 from .request import Request
 from .sensitivity import NO_SENSITIVITY
 
-__all__ = ["Request", "quantize"]
+__all__ = ["Quality", "Request", "quantize"]
 
 
 def quantize(
     graph: Graph, request: Request, remedies: Remedies, report: Report, progress: Progress
-) -> None:
-    """The graph must be optimized. Float inputs and outputs get composites."""
+) -> Quality | None:
+    """The graph must be optimized. Float inputs and outputs get composites.
+
+    Gives what it measured, if anything.
+    """
     tensors = graph.main.tensors()
     if not any(map(is_float, tensors)):
         report.remark("the graph has no floats, so there is nothing to quantize")
@@ -57,14 +59,15 @@ def quantize(
         del tensors  # with the weights that are about to be replaced
         try:
             with np.errstate(all="ignore"):  # infinities are expected, and NaN is reported
-                _quantize(graph, request, remedies, report, progress)
+                return _quantize(graph, request, remedies, report, progress)
         except Unquantizable as error:
             _report_refusals(graph, error, remedies, report)
+    return None
 
 
 def _quantize(
     graph: Graph, request: Request, remedies: Remedies, report: Report, progress: Progress
-) -> None:
+) -> Quality | None:
     inputs, outputs = list(graph.inputs), len(graph.outputs)
     carried = expose_state(graph)
     network = partition(graph, canonicalize(graph, request.preferences, report), carried)
@@ -79,10 +82,12 @@ def _quantize(
         message = f"{subject(op.kind)}: the model's integer weights were rounded again"
         help = "to keep them, use int8 with a scale for each filter, and no zero point"
         report.warning(op.origin, message, help)
-    if fitted:
-        report_accuracy(fitted, request, remedies, report)
+    if quality := fitted and quality_of(fitted, request):
+        report.remark(quality.text)
     else:
         report.remark("quantized with the model's own scales", only_on_terminal=True)
+    if fitted and (request.calibration is not None or _is_in_doubt(lowered, request)):
+        judge_accuracy(fitted, request, remedies, report)
 
     integers = lowered.graph
     restore_variables(integers, carried)
@@ -91,17 +96,22 @@ def _quantize(
     graph.main, graph.quantization = integers.main, integers.quantization
     graph.variables = integers.variables
     separate_outputs(graph)
+    return quality or None
+
+
+def _is_in_doubt(lowered: Lowered, request: Request) -> bool:
+    """With the model's own scales: whether something was lost, or the user asks for a ratio."""
+    return bool(lowered.rounded_again) or request.min_snr is not None
 
 
 def _by_own_scales(
     network: Network, request: Request, progress: Progress
 ) -> tuple[Plan, Lowered, Fitted | None]:
-    """It is measured only if something was lost, or the user asks for a ratio."""
     preferences = request.preferences
     planner = Planner(network, NO_STATISTICS, NO_SENSITIVITY, preferences, float_io=False)
     plan = planner.plan(planner.usual_widths(request.dtype or I8))
     lowered = lower(network, plan, NO_STATISTICS, {}, preferences, progress)
-    if not lowered.rounded_again and request.min_snr is None:
+    if not (request.always_measures or _is_in_doubt(lowered, request)):
         return plan, lowered, None
     trial = random_trial(network, lowered.graph)
     parts = find_parts(network, trial.examples)
@@ -112,13 +122,12 @@ def _by_own_scales(
 def _report_refusals(
     graph: Graph, error: Unquantizable, remedies: Remedies, report: Report
 ) -> None:
-    """Each message names the cut that leaves its operator out."""
-    uses = Uses(graph)
+    """Each message names the cut that leaves all of the operators out."""
+    cut = remedies.outline.advice(op for op, _ in error.refusals if op)
     for op, refusal in error.refusals:
         if op is None:
             report.error(graph.main.origin, refusal.message, refusal.help, refusal.condition)
             continue
-        cut = Cuts(graph, uses, remedies.plain_names, [op]).advice(op)
         message = f"{subject(op.kind)} cannot be quantized: {refusal.message}"
         help = f"{refusal.help}; otherwise {cut}" if refusal.help else cut
         report.error(op.origin, message, help, (op.kind, refusal.condition))

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from ...ir.dtypes import I16
 from ...ir.graph import Graph
+from ...ops.window import products
 from ...support.diagnostics import Report, brief
 from ..remedies import Remedies
-from . import cycles
 from .advice import advise
+from .blame import ratios_by_origin
 from .fitting import Fitted
 from .layers.weighted import is_affine
 from .measuring import Score
@@ -17,11 +19,22 @@ from .plan import Plan
 from .request import LEAST_DB, Request
 
 
-def report_accuracy(fitted: Fitted, request: Request, remedies: Remedies, report: Report) -> None:
-    scores, types = fitted.scores, _types(fitted, request)
-    lines = [f"quantized to {types}; against float, on {fitted.measured_on}:"]
-    report.remark("\n".join(lines + [_line(score, fitted.attempt.plan) for score in scores]))
+class Quality(NamedTuple):
+    text: str  # as the user is told it
+    by_origin: Mapping[int, float]  # the signal-to-noise ratio after each layer, if asked for
 
+
+def quality_of(fitted: Fitted, request: Request) -> Quality:
+    heading = f"quantized to {_types(fitted, request)}; against float, on {fitted.measured_on}:"
+    if request.calibration is None:
+        heading = f"quantized with the model's own scales; against it, on {fitted.measured_on}:"
+    lines = [_line(score, fitted.attempt.plan) for score in fitted.scores]
+    ratios = ratios_by_origin(fitted.bench, fitted.attempt) if request.by_layer else {}
+    return Quality("\n".join([heading, *lines]), ratios)
+
+
+def judge_accuracy(fitted: Fitted, request: Request, remedies: Remedies, report: Report) -> None:
+    scores = fitted.scores
     failed = [score for score in scores if _fails(score, request)]
     poor = failed or [score for score in scores if _is_poor(score, request)]
     if not poor:
@@ -81,8 +94,8 @@ def _types(fitted: Fitted, request: Request) -> str:
 
 def wide_share(graph: Graph) -> float:
     """Of the products in convolutions and matrix products, or of all results if there are none."""
-    operators = [op for op in graph.operators if cycles.products(op) and not is_affine(op)]
-    work = [(cycles.products(op), op.inputs[0].dtype) for op in operators]
+    operators = [op for op in graph.operators if products(op) and not is_affine(op)]
+    work = [(products(op), op.inputs[0].dtype) for op in operators]
     results = (t for t in graph.main.own_tensors() if t in graph.quantization)
     work = work or [(tensor.type.size, tensor.dtype) for tensor in results]
     return sum(count for count, dtype in work if dtype is I16) / (sum(n for n, _ in work) or 1)

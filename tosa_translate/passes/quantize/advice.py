@@ -11,9 +11,9 @@ from ...ir.dtypes import I8
 from ...ir.graph import Block, Graph, Operator, Tensor
 from ...ir.uses import used_tensors
 from ...ops.table import subject
+from ...ops.window import products
 from ...support.diagnostics import Report, TranslationError, brief
 from ..remedies import Remedies
-from . import cycles
 from .blame import Cause, Loss, find_losses
 from .fitting import Fitted, fit_to_samples
 from .layers.base import Layer, Unquantizable
@@ -114,13 +114,13 @@ def _cut_advice(
 ) -> list[str]:
     """If those layers are in a tail with no products to speak of, and the rest is good."""
     network = fitted.planner.network
-    if not remedies.outline or network.carried or any(layer.multiplies for layer in lossy):
+    if network.carried or any(layer.multiplies for layer in lossy):
         return []
     head = _head(network, lossy)
-    work, whole = (sum(map(cycles.products, each.operators)) for each in (head, network.graph))
+    work, whole = (sum(map(products, each.operators)) for each in (head, network.graph))
     tail = _operators_for(network.graph, [layer.op.outputs[0] for layer in lossy], head.outputs)
     origins = {op.origin for op in tail if op.inputs} - {op.origin for op in head.operators}
-    flag = remedies.outline.cut_before(origins, remedies.plain_names)
+    flag = remedies.outline.cut_before(origins)
     if not (flag and head.outputs) or work < (1 - _LONGEST_TAIL) * whole:
         return []
     scores = _scores_of(partition(head, network.steps), fitted, request)

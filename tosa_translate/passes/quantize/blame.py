@@ -18,13 +18,13 @@ from ...ir.packing import Array
 from .encoding import HUGE
 from .layers.tabulated import Table
 from .lowering import Lowered
-from .measuring import Bench
+from .measuring import Attempt, Bench, decibels_of, noise_and_signal
 from .network import Network
 from .output_parts import Part
 from .plan import Plan
 from .sensitivity import Step, float_runner, passes_over, steps_back
 
-_MOST_PASSES = 16
+_MOST_PASSES, _MOST_COMPARED = 16, 8
 
 
 class Cause(enum.Enum):
@@ -58,6 +58,21 @@ def find_losses(bench: Bench, plan: Plan, parts: list[Part], *, held_out: bool) 
     return sorted(losses, key=lambda loss: -loss.share)
 
 
+def ratios_by_origin(bench: Bench, attempt: Attempt) -> dict[int, float]:
+    """The signal-to-noise ratio of the last result that comes from each place in the model."""
+    network, (plan, lowered, _) = bench.network, attempt
+    run_floats, interpreter = float_runner(network), Interpreter(lowered.graph, frugal=True)
+    last = {layer.op.origin: t for t, layer in network.producers.items() if t in lowered.values}
+    powers = {origin: np.zeros(2) for origin in last}
+    for example in bench.trial.reported[:_MOST_COMPARED]:
+        both = _BothRuns(network, plan, lowered)
+        both.floats = run_floats(example)
+        interpreter.run(bench.integer_inputs(example, plan), both.keep)
+        for origin, tensor in last.items():
+            powers[origin] += both.powers(tensor)
+    return {at: decibels_of(noise / signal) for at, (noise, signal) in powers.items() if signal}
+
+
 class _BothRuns:
     """The tensors of the float graph and of the integer one, for one example."""
 
@@ -71,6 +86,14 @@ class _BothRuns:
     def keep(self, _: Operator | None, tensor: Tensor, array: Array) -> None:
         if tensor in self._wanted:
             self.integers[tensor] = array
+
+    def powers(self, tensor: Tensor) -> tuple[float, float]:
+        """Values that make no difference later count as the limits at which they saturate."""
+        exact = self._exact(tensor)
+        if tensor in self.plan.saturating or tensor in self.network.fills:
+            exact = exact.clip(*self.plan.encodings[tensor].limits)
+        gains = self.plan.gains.get(tensor, 1)
+        return noise_and_signal(exact / gains, self._real(tensor) / gains)
 
     def losses(self, step: Step) -> dict[Cause, float]:
         (tensor, gradient, layer, earlier), plan = step, self.plan

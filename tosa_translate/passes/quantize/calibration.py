@@ -13,9 +13,9 @@ from ...formats.samples import SampleReader, Samples, random_samples
 from ...interpreter import Interpreter
 from ...ir.graph import Graph, Operator, Tensor
 from ...ir.packing import Array
+from ...ops.window import products
 from ...support.diagnostics import NOWHERE, Refusal, Report, brief
 from ...support.progress import Progress
-from . import cycles
 from .fills import fills_among
 from .layers.base import Unquantizable, is_float
 from .layers.layout import Clamp
@@ -188,13 +188,12 @@ def _patch_statistics(network: Network) -> tuple[dict[Operator, PatchStatistics]
 
 def _room_for_examples(graph: Graph) -> int:
     """An even number. They go through the graph together, each with about its largest tensor."""
-    products = sum(map(cycles.products, graph.operators))
+    work = sum(map(products, graph.operators))
     largest = max(
         t.type.size for t in graph.main.own_tensors() if not t.is_constant or t in graph.outputs
     )
     elements = largest + sum(tensor.type.size for tensor in graph.inputs + graph.outputs)
     room = min(
-        max(_ENOUGH_KEPT, _MOST_KEPT_PRODUCTS / (products + 1)),
-        _MOST_KEPT_ELEMENTS / (elements + 1),
+        max(_ENOUGH_KEPT, _MOST_KEPT_PRODUCTS / (work + 1)), _MOST_KEPT_ELEMENTS / (elements + 1)
     )
     return max(_LEAST_KEPT, min(_MOST_KEPT, int(room))) // 2 * 2

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...ir.dtypes import I8, I16, DType
 from ...ir.graph import Operator, Tensor
-from ...ops.window import products_per_result
+from ...ops.window import products
 from ...targets.preferences import Speeds
 from .layers.base import Layer
 from .layers.composite import Norm, Softmax
@@ -16,16 +16,6 @@ from .layers.tabulated import Table
 
 _FITS_SRAM = 2**17  # bytes of one tensor
 _START, _WIDE_TABLE = 300, 500  # the latter to load its 2 KB
-
-
-def products(op: Operator) -> int:
-    """Of a convolution or a matrix product; else 0."""
-    size = op.outputs[0].type.size if op.outputs else 0
-    if op.kind == "transpose_conv2d":
-        return op.inputs[0].type.size * op.inputs[1].type.size // op.inputs[0].sizes[-1]
-    if op.kind.traits.convolution:
-        return size * products_per_result(op)
-    return size * op.inputs[0].sizes[-1] if op.kind in ("matmul", "matmul_t") else 0
 
 
 class Cycles(NamedTuple):

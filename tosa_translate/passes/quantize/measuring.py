@@ -67,8 +67,8 @@ def share_of(decibels: float) -> float:
     return float(np.power(10.0, -decibels / 10))
 
 
-def _powers(expected: Array, actual: Array) -> tuple[float, float]:
-    """Of the noise and of the signal."""
+def noise_and_signal(expected: Array, actual: Array) -> tuple[float, float]:
+    """The power of each."""
     wanted = np.clip(expected.astype(np.float64), -HUGE, HUGE)
     return float(np.square(actual - wanted).sum()), float(np.square(wanted).sum())
 
@@ -150,7 +150,8 @@ class Bench:
                     (expected[counts], self._real(results[part.output][counts], part, plan))
                 )
             if is_float(part.tensor):
-                scores.append(self._float_score(part, np.array([_powers(*each) for each in pairs])))
+                powers = np.array([noise_and_signal(*each) for each in pairs])
+                scores.append(self._float_score(part, powers))
             else:
                 equal = float(np.mean([np.mean(expected == actual) for expected, actual in pairs]))
                 scores.append(Score(part, decibels_of((1 - equal) / _UNEQUAL_PER_NOISE), equal))

@@ -18,6 +18,8 @@ class Request(NamedTuple):
     calibration: Any  # what `reader` reads; None for a model that has its own scales
     min_snr: float | None
     integer_io: bool
+    always_measures: bool = False  # also where the model's own scales are kept
+    by_layer: bool = False  # `Quality` is to have each layer's ratio
 
     @property
     def least(self) -> float:

@@ -36,7 +36,7 @@ _EXTENSIONS = frozenset(
 
 def _no_i64(op: Operator, uses: Uses) -> Refusal | None:
     if any(tensor.dtype is I64 for tensor in op.inputs + op.outputs):
-        return Refusal("it has no i64", "--narrow-i64 converts i64 to i32")
+        return Refusal("it has no i64")
     return None
 
 
@@ -229,6 +229,7 @@ U55 = Consumer(
     rewrites=_u55_rewrites,
     preferences=ETHOS_U._replace(matmul_dtype=I8, speeds=U55_SPEEDS),
     has_floats=False,
+    has_bool=False,
     has_control_flow=False,
     faults=_faults_on("ethos-u55"),
     needs_explicit_state=True,
@@ -241,6 +242,7 @@ U85 = U55._replace(
     constraints=(within_rank, constant_parameters, _no_i64),
     rewrites=_u85_rewrites,
     preferences=ETHOS_U,
+    has_bool=True,
     has_control_flow=True,
     faults=_faults_on("ethos-u85"),
 )

@@ -43,12 +43,12 @@ def _sum(join: Binary, x: Encoded, y: Encoded, result: Encoding, exact: bool) ->
     return narrowed(join(first, second), Multiplier.of(common / (2**bits * result.scale)), result)
 
 
-def ADD(x: Encoded, y: Encoded, *, result: Encoding, exact: bool) -> Value:
-    return _sum(Value.__add__, x, y, result, exact)
+def ADD(x: Encoded, y: Encoded, *, result: Encoding, exact_integers: bool) -> Value:
+    return _sum(Value.__add__, x, y, result, exact_integers)
 
 
-def SUB(x: Encoded, y: Encoded, *, result: Encoding, exact: bool) -> Value:
-    return _sum(Value.__sub__, x, y, result, exact)
+def SUB(x: Encoded, y: Encoded, *, result: Encoding, exact_integers: bool) -> Value:
+    return _sum(Value.__sub__, x, y, result, exact_integers)
 
 
 def _total(sums: Value, x: Encoded, result: Encoding) -> Value:

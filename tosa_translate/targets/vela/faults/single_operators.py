@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from ....analysis.value_ranges import lies_within, product_range, value_range
+from ....analysis.value_ranges import product_fits
 from ....ir.dtypes import BOOL, I32, I48
 from ....ir.graph import Block, Operator, TensorType, numbers
 from ....ir.uses import Uses
@@ -44,14 +44,12 @@ def may_wrap(op: Operator, uses: Uses) -> bool:
     if not op.outputs[0].dtype.is_integer or not op.inputs[0].dtype.is_integer:
         return False
     if op.kind == "cast":
-        if op.inputs[0].dtype.bits <= op.outputs[0].dtype.bits:
-            return False
-        exact = value_range(op.inputs[0], uses)
-    elif op.inputs[0].dtype is I32 and numbers(op.inputs[2]) == (0,):
-        exact = product_range(*(value_range(tensor, uses) for tensor in op.inputs[:2]))
+        is_wider = op.inputs[0].dtype.bits > op.outputs[0].dtype.bits
+        factors = op.inputs[:1] if is_wider else []
     else:
-        return False
-    return not lies_within(exact, op.outputs[0].dtype.range)
+        is_whole = op.inputs[0].dtype is I32 and numbers(op.inputs[2]) == (0,)
+        factors = op.inputs[:2] if is_whole else []
+    return bool(factors) and not product_fits(factors, op.outputs[0].dtype.range, uses)
 
 
 def has_long_padding(op: Operator, uses: Uses) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....analysis.constant_values import constant_integer
+from ....analysis.constant_values import ConstantValues, constant_integer
 from ....analysis.elementwise_functions import is_uniform
 from ....analysis.value_ranges import range_finder
 from ....build.rewriter import Rewriter
@@ -17,6 +17,7 @@ from ....lowerings.fixed_point import rescale_by
 from ....lowerings.table_lookups import LEAST_WIDE_ENTRY, look_up_wide, without_fraction
 from .scaling import ALL_I8, values_or_none
 
+_MOST_UNFOLDED = 6  # operators behind a constant, in a graph that is optimized
 _MOST_OPERATORS = 64
 
 
@@ -34,6 +35,7 @@ def _function_ending_with(
 ) -> _Function | None:
     """The longest. It goes on past a possible argument only if nothing else uses that."""
     operators: list[Operator] = []
+    constants = ConstantValues(rewriter.uses.producer, most_operators=_MOST_UNFOLDED)
     frontier, found, producer = [op.outputs[0]], None, op
 
     def inner_producer(tensor: Tensor) -> Operator | None:
@@ -47,7 +49,7 @@ def _function_ending_with(
         operators.append(producer)
         for tensor in data_operands(producer):
             is_new = tensor not in frontier and rewriter.producer(tensor) not in operators
-            if is_new and constant_integer(tensor, rewriter.uses) is None:
+            if is_new and constants.splat(tensor) is None:
                 frontier.append(tensor)
         is_unary = len(frontier) == 1 and is_argument(frontier[0])
         if is_unary and frontier[0].shape == op.outputs[0].shape:
