@@ -29,7 +29,7 @@ def costs(result):
     return result.cycles, float(sram[1]) if sram else 0
 
 
-def compared(path, npu, optimize):
+def compared(path, npu):
     """The cycles for the .tflite, and the ratios of cycles and of SRAM; or None."""
     content = tflite_kernels.without_float_ends(path.read_bytes())
     with tempfile.TemporaryDirectory() as folder:
@@ -37,7 +37,7 @@ def compared(path, npu, optimize):
         theirs = vela.compile(source, npu)
     if not theirs.wholly_on_npu or not theirs.cycles or b"ethos-u" in content:
         return None
-    ours = vela.compile(translate(content, consumer=npu, optimize=optimize), npu)
+    ours = vela.compile(translate(content, consumer=npu), npu)
     if not ours.wholly_on_npu:
         sys.exit(f"{path}: {npu}: {ours.message}")
     return theirs.cycles, *(
@@ -48,7 +48,6 @@ def compared(path, npu, optimize):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("models", nargs="+", type=Path)
-    parser.add_argument("--no-optimize", dest="optimize", action="store_false")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     titles = [
@@ -57,7 +56,7 @@ def main():
     print(f"| model | {' | '.join(titles)} |\n|---|{'--:|' * 3 * len(NPUS)}")
     ratios = []
     for path in args.models:
-        if all(rows := [compared(path, npu, args.optimize) for npu in NPUS]):
+        if all(rows := [compared(path, npu) for npu in NPUS]):
             ratios.append([ratio for _, *both in rows for ratio in both])
             cells = [f"{source:,} | {cycles:.2f} | {sram:.2f}" for source, cycles, sram in rows]
             print(f"| {path.stem} | {' | '.join(cells)} |", flush=True)

@@ -5,7 +5,7 @@
     python scripts/check_ethos_u.py --models ../shared
 
 A model with floats is quantized to int8 and to int16 first, on random data.
-Each graph goes to the U55 and the U85, with and without --optimize. Exits with 1 if Vela fails on
+Each graph goes to the U55 and the U85. Exits with 1 if Vela fails on
 a file that we passed, or if a result differs.
 """
 
@@ -109,18 +109,15 @@ def outcomes(varies, case):
     graph, inputs = make()
     if not graph:
         return name, {}
-    plain, known = translate(graph), {}
+    plain = translate(graph)
     try:
         expected = [comparing.outputs(plain, inputs)]
     except judge.ModelRefused:
         return name, {"the reference model": npu.REFUSED}
     results = {}
     for consumer, configuration in configurations(name, varies=varies).items():
-        for optimize in False, True:
-            options = {"known": known, "optimize": optimize}
-            outcome = npu.outcome(plain, configuration, [inputs], expected, **options)
-            remark = f" ({configuration})" * (varies and outcome != npu.RIGHT)
-            results[consumer + " --optimize" * optimize] = outcome + remark
+        outcome = npu.outcome(plain, configuration, [inputs], expected)
+        results[consumer] = outcome + f" ({configuration})" * (varies and outcome != npu.RIGHT)
     return name, results
 
 

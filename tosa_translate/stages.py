@@ -129,7 +129,8 @@ def sample_sizes(options: Options, report: Report) -> SampleSizes | None:
     from .formats.samples import Normalization, SampleSizes
 
     normalization, fed_back = Normalization.of(options.mean, options.std), list(options.state or ())
-    return SampleSizes(options.calibration, normalization, fed_back, bool(options.inputs), report)
+    is_cut, moves = bool(options.inputs), options.channels_last
+    return SampleSizes(options.calibration, normalization, fed_back, is_cut, moves, report)
 
 
 def _upgrade(job: Translation) -> None:

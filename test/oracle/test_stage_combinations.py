@@ -15,6 +15,7 @@ import sys
 import comparing
 import judge
 import needs
+import npu
 import numpy as np
 import pytest
 import stage_graphs
@@ -23,7 +24,7 @@ from tosa_translate import TranslationError, load, translate
 from tosa_translate.ir.graph import copy_graph
 from tosa_translate.passes.quantize.partition import partition
 from tosa_translate.support.diagnostics import Refusal
-from tosa_translate.targets import CONSUMERS
+from tosa_translate.targets import CONSUMERS, is_npu
 
 pytestmark = [needs.arm, pytest.mark.filterwarnings("ignore")]
 
@@ -61,7 +62,8 @@ def options_for(stages, graph, chance):
         options["consumer"] = chance.choice(CONSUMERS)
     if "quantize" in stages:
         options["quantize"] = chance.choice(["int8", "int16", "auto"])
-        options["integer_io"] = options.get("consumer", "").startswith("ethos")
+    elif is_npu(options.get("consumer")) and any(t.dtype.floating for t in graph.main.tensors()):
+        options["quantize"] = "auto"  # as it would be anyway, but with samples
     return options
 
 
@@ -123,6 +125,7 @@ def fault(graph, values, options, is_network):
         return None if is_expected else str(error)
     if names_and_shapes(result) != names_and_shapes(cut):
         return "the inputs or outputs have changed"
+    inputs, wanted = npu.as_held(result, "input", inputs), npu.as_held(result, "output", wanted)
     got = judge.reference(result, list(stored(inputs, result.inputs, result)))
     if "quantize" not in options:
         return comparing.difference(got, wanted, FLOAT_TOLERANCE)

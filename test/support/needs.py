@@ -21,6 +21,7 @@ torch = _oracle("torch", "scripts/test --all installs it")
 executorch = _oracle("executorch", "scripts/test --all installs it")
 tensorflow = _oracle("tensorflow", "scripts/test --all installs it")
 tflite = _oracle("tflite", "scripts/test --all installs Arm's converter")
+gcc = _oracle("gcc", "install gcc and g++ with the system's package manager")
 graphviz = _oracle("graphviz", "install it with the system's package manager")
 shared = pytest.mark.skipif(
     not SHARED.exists(), reason="the public test files are not in ../shared"

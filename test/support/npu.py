@@ -42,21 +42,24 @@ def difference(file, samples, expected, comparable, state=None):
     return None
 
 
-def outcome(model, configuration, samples, expected, *, known=None, **options):
-    """`RIGHT`, `REFUSED` with the reason, or a fault. `known` keeps the outcome of each file."""
+def outcome(model, configuration, samples, expected, **options):
+    """`RIGHT`, `REFUSED` with the reason, or a fault."""
     try:
         graph = load(model, consumer=vela.consumer_of(configuration), **options)
     except TranslationError as error:
         return f"{REFUSED}: {error.diagnostics[0].message}"
-    known = {} if known is None else known
-    if (key := (translate(graph), configuration)) not in known:
-        with tempfile.TemporaryDirectory() as folder:
-            state = Path(folder, "scales.json") if graph.state else None
-            if state:
-                graph.quantization.clear()
-                save(graph, Path(folder, "model.tosa"), scales=state)
-            known[key] = fault(*key, samples, expected, state) or RIGHT
-    return known[key]
+    expected = [as_held(graph, "output", arrays) for arrays in expected]
+    with tempfile.TemporaryDirectory() as folder:
+        state = Path(folder, "scales.json") if graph.state else None
+        if state:
+            graph.quantization.clear()
+            save(graph, Path(folder, "model.tosa"), scales=state)
+        return fault(translate(graph), configuration, samples, expected, state) or RIGHT
+
+
+def as_held(graph, side, arrays):
+    """Some NPUs have bytes in place of bools."""
+    return [x.astype(np.int8) if (side, i) in graph.bool_io else x for i, x in enumerate(arrays)]
 
 
 def random_inputs(graph, seed=0):

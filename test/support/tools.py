@@ -33,6 +33,7 @@ ORACLES = {
     "tflite-micro": TFLITE_MICRO_PYTHON,
     "tensorflow": ENVS / "tensorflow",
     "tflite": ENVS / "tflite",
+    "gcc": Path(shutil.which("g++") or ENVS / "no-gcc"),
     "graphviz": Path(shutil.which("dot") or ENVS / "no-graphviz"),
 }
 """For each outside tool, a path that exists if it is installed."""

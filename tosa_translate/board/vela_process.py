@@ -13,11 +13,13 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ..build.op_builder import OpBuilder
 from ..ethos_u.compiled import CompiledModel
 from ..ethos_u.tflite_file import read_tflite
 from ..formats.arrays import reading
 from ..formats.tosa.binary_writer import write_binary
-from ..ir.graph import Graph, Tensor, copy_graph
+from ..ir.dtypes import I8, RELEASE
+from ..ir.graph import Graph, Tensor, TensorType, copy_graph
 from ..options import BoardOptions
 from ..support.diagnostics import Place, Refusal, Report, TranslationError, brief, failure
 from ..support.progress import Progress
@@ -60,16 +62,15 @@ class Vela(NamedTuple):
     board: BoardOptions
 
     def check_arguments(self) -> None:
-        """Vela judges them before it looks for the model, and so before quantizing takes time."""
+        """On a graph that cannot be at fault, and before quantizing takes time."""
         board = self.board
         if not (board.config or board.system_config or board.memory_mode or board.vela_options):
             return
-        with tempfile.TemporaryDirectory() as name, self._process(Path(name), ()) as process:
-            status, log = process.wait(), _log(Path(name))
-        if _MODEL not in (reason := _reason(status, log)):
-            reason = reason.replace(os.path.join(name, ""), "")
+        try:
+            self.compile(_one_operator())
+        except Refusal as refusal:
             help = "see vela --help; vela --list-configs Arm/vela.ini lists Arm's systems and modes"
-            raise failure(Place("vela"), reason.removeprefix("Error: "), help)
+            raise failure(Place("vela"), refusal.message, help) from None
 
     def compile(self, graph: Graph, *arguments: str) -> Compilation:
         """Raises a `Refusal` if Vela fails."""
@@ -116,6 +117,14 @@ class Vela(NamedTuple):
         return [f"--{key}={value}" for key, value in named.items() if value] + [*board.vela_options]
 
 
+def _one_operator() -> Graph:
+    graph = Graph()
+    graph.inputs.append(x := Tensor(TensorType(I8, (1, 1, 1, 16))))
+    graph.outputs.append(OpBuilder(graph.operators).clamp(x, 0, 1))
+    graph.main.name, graph.version = "main", RELEASE
+    return graph
+
+
 def _config_for_vela(path: str, folder: Path) -> str:
     """Vela takes no BOM, and looks for `board/my.ini` only among its own, such as Arm/vela.ini."""
     if not os.path.isfile(path):
@@ -135,10 +144,6 @@ def _write_with_plain_names(graph: Graph, path: Path) -> None:
         write_binary(graph, out, Report(), Progress(), with_locations=False, version_is_fixed=True)
 
 
-def _log(folder: Path) -> str:
-    return (folder / "log").read_text(errors="replace")
-
-
 def _reason(status: int, log: str) -> str:
     if status < 0:
         return f"it crashes ({signal.strsignal(-status)})"
@@ -146,11 +151,12 @@ def _reason(status: int, log: str) -> str:
 
 
 def _result(status: int, folder: Path, graph: Graph, arguments: Sequence[str]) -> Compilation:
-    log, tensors = _log(folder), graph.main.tensors()
+    log, tensors = (folder / "log").read_text(errors="replace"), graph.main.tensors()
     written = next(folder.glob("*.tflite"), None)
     if status or not written:
         reason = _PLAIN_NAME.sub(lambda m: brief(tensors[int(m[1])].name), _reason(status, log))
-        raise Refusal(f"Vela fails: {reason}")
+        reason = reason.replace(os.path.join(folder, ""), "")
+        raise Refusal(f"Vela fails: {re.sub(r'^(.*?error|Error): ', '', reason)}")
     try:
         model = read_tflite(Source(graph.origins.file, written.read_bytes()))
     except TranslationError as error:

@@ -163,7 +163,7 @@ class TestOnAnNpu:
         samples = kernels.random_samples(content, count)
         _, expected = kernels.judged(content, samples)
         arrays = (list(map(signless, side)) for side in (samples, expected))
-        assert npu.outcome(content, consumer, *arrays, optimize=True) == npu.RIGHT
+        assert npu.outcome(content, consumer, *arrays) == npu.RIGHT
 
     def test_a_classifier(self, consumer):
         self.assert_right(graphs.classifier(), consumer)
@@ -187,7 +187,7 @@ class TestOnAnNpu:
         g.outputs = [g.add("ARG_MAX", [large, constant(3)], classes, "ArgMax", output_type=2)]
         self.assert_right(model(g), consumer)
         (tmp_path / "m.tflite").write_bytes(model(g))
-        ours = vela.compile(translate(model(g), consumer=consumer, optimize=True), consumer)
+        ours = vela.compile(translate(model(g), consumer=consumer), consumer)
         theirs = vela.compile(tmp_path / "m.tflite", consumer)
         assert ours.cycles <= 1.3 * theirs.cycles
 
@@ -213,7 +213,7 @@ class TestOnAnNpu:
         ratios = {}
         for path in sorted((SHARED / "published").glob("*_int8.tflite")):
             if (theirs := vela.compile(path, consumer)).wholly_on_npu:
-                ours = translate(path, consumer=consumer, optimize=True)
+                ours = translate(path, consumer=consumer)
                 ratios[path.stem] = vela.compile(ours, consumer).cycles / theirs.cycles
         assert len(ratios) >= 5 and max(ratios.values()) <= 1.3, ratios
 
@@ -222,6 +222,6 @@ class TestOnAnNpu:
     def test_published_models(self, case, consumer):
         content = kernels.without_float_ends(opened(case)[1])
         if "movenet" in case["file"]:  # its decoding divides floats
-            assert "an NPU has no floats" in npu.outcome(content, consumer, [], [])
+            assert "has no scale" in npu.outcome(content, consumer, [], [])
         else:
             self.assert_right(content, consumer, count=4 if load(content).variables else 1)

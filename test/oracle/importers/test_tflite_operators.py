@@ -4,6 +4,7 @@ import os
 
 import needs
 import npu
+import numpy as np
 import pytest
 from tflite_operators import GENERATORS, I16, QUANTIZED, case, fault, our_outputs, signless
 from tools import reference_outputs
@@ -50,21 +51,19 @@ def test_every_operator_is_drawn_or_has_a_model():
     assert set(PLAIN) - {name for name, _ in GENERATORS} == in_models
 
 
-_NEEDS_BOOLS_OR_GATHERS = "it has no bool tensors", "tosa.gather", "tosa.scatter"
-
-
 @needs.vela
 @pytest.mark.parametrize(("name", "type"), [key for key in GENERATORS if key[1] in QUANTIZED])
 def test_on_an_npu(name, type):
     drawn = case(name, type, 0)
     samples = list(map(signless, drawn.samples))
     expected = our_outputs(translate(drawn.model), drawn.samples)
+    if name == "DEQUANTIZE":  # which is left to the application
+        expected = [[x ^ np.int8(-128 * (type == "uint8")) for x in each] for each in samples]
     u55, u85 = (
-        npu.outcome(drawn.model, each, samples, expected, optimize=True)
-        for each in ("ethos-u55", "ethos-u85")
+        npu.outcome(drawn.model, each, samples, expected) for each in ("ethos-u55", "ethos-u85")
     )
-    if name == "DEQUANTIZE" or (name, type) == ("SQRT", I16):
-        assert "an NPU has no floats" in u55 and "an NPU has no floats" in u85
+    if (name, type) == ("SQRT", I16):  # the kernel computes in floats, so it needs samples
+        assert "has no scale" in u55 and "has no scale" in u85
     else:
         assert u85 == npu.RIGHT
-        assert u55 == npu.RIGHT or any(reason in u55 for reason in _NEEDS_BOOLS_OR_GATHERS)
+        assert u55 == npu.RIGHT or "tosa.gather" in u55 or "tosa.scatter" in u55

@@ -22,14 +22,12 @@ RNG = np.random.default_rng(0)
 
 
 def assert_all_right(graph, samples, npus=NPUS, may_refuse=False):
-    """With and without --optimize."""
-    plain, known = translate(graph), {}
+    plain = translate(graph)
     expected = [comparing.outputs(plain, sample) for sample in samples]
     for name in npus:
-        for optimize in False, True:
-            outcome = npu.outcome(plain, name, samples, expected, known=known, optimize=optimize)
-            is_excused = may_refuse and name == "ethos-u55" and outcome.startswith(npu.REFUSED)
-            assert outcome == npu.RIGHT or is_excused, (name, optimize, outcome)
+        outcome = npu.outcome(plain, name, samples, expected)
+        is_excused = may_refuse and name == "ethos-u55" and outcome.startswith(npu.REFUSED)
+        assert outcome == npu.RIGHT or is_excused, (name, outcome)
 
 
 @pytest.mark.parametrize("dtype", ["i8", "i16"])
@@ -125,6 +123,10 @@ def reversed_channels(b):
     return b.reverse(b.input("i8", (1, 3, 4, 5)), 3)
 
 
+def bool_ends(b):
+    return b.logical_not(b.input("bool", (2, 5)))
+
+
 def wide_argmax(b):
     return b.argmax(b.input("i8", (2, 1000)), 1)
 
@@ -134,7 +136,7 @@ def wide_argmax(b):
     [
         *(sliced_into_a_batch, sliced_volume, transposed_weights, varying_bias, weight_zero_point),
         *(i48_rescaled_twice, branch, counted_loop, long_transpose, reversed_channels, wide_argmax),
-        transposed_row,
+        *(transposed_row, bool_ends),
     ],
 )
 def test_what_vela_refuses_or_crashes_on(make):
@@ -149,8 +151,6 @@ def test_what_vela_refuses_or_crashes_on(make):
     [
         ("ethos-u55", lambda b, x: b.gather(x, b.input("i32", (1, 2)))),
         ("ethos-u55", lambda b, x: b.bitwise_xor(x, b.input("i8", x.shape))),
-        ("ethos-u55", lambda b, x: b.cast(x, "bool")),
-        ("ethos-u85", lambda b, x: b.cast(x, "f32")),
         ("ethos-u85", lambda b, x: b.conv3d(*[b.reshape(x, (1, 2, 2, 2, 2))] * 2)),
     ],
 )
@@ -179,7 +179,7 @@ def test_keras_models(case):
 def test_keras_models_take_no_more_cycles_than_their_tflite(name):
     ratios = []
     for case in needs.shared_cases("consumers/models"):
-        file = translate(keras_model(case), consumer=name, optimize=True)
+        file = translate(keras_model(case), consumer=name)
         source = case["tflite"][vela.ACCELERATORS[name]]["cycles"]
         ratios.append(vela.compile(file, name).cycles / source)
     assert statistics.geometric_mean(ratios) < 1
@@ -189,8 +189,7 @@ def test_keras_models_take_no_more_cycles_than_their_tflite(name):
 @pytest.mark.parametrize("case", needs.shared_cases("consumers/models"), ids=lambda c: c["name"])
 def test_integer_ends_have_the_recorded_values(case):
     shapes = {0: (1, 28, 28, 1)} if case["flags"] else None
-    options = {"consumer": "ethos-u55", "integer_io": True, "optimize": True}
-    file = translate(MODELS / case["file"], input_shapes=shapes, **options)
+    file = translate(MODELS / case["file"], input_shapes=shapes, consumer="ethos-u55")
     io, graph, prefix = np.load(MODELS / case["io"]), load(file), "q" * case["float_ends"]
     inputs = [io[f"{prefix}in{i}"].view(t.dtype.numpy) for i, t in enumerate(graph.inputs)]
     for index, output in enumerate(reference_outputs(file, inputs)):

@@ -297,7 +297,8 @@ def test_dynamic_sizes():
     n = Network()
     graph = n.build(n.tanh(n.input("f32", (None, 4))))
     samples = {"in0": np.random.default_rng(0).normal(size=(8, 2, 4))}
-    assert "--input-shape" in error_of(graph, calibration=samples)
+    assert "--input-shape" in error_of(graph)
+    assert quantized(graph, samples=samples).outputs[0].shape == (2, 4)
     assert quantized(graph, samples=samples, input_shapes={0: (2, 4)}).outputs[0].shape == (2, 4)
 
 

@@ -7,6 +7,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from float_graphs import Network
 from npu_graphs import LAYERS, random_graph
 from tools import ours, run
 
@@ -29,12 +30,11 @@ def test_rewrites_are_exact(name):
     for seed in range(12):
         graph, inputs = random_graph(seed, [name])
         expected = Interpreter(load(graph)).run(inputs)
-        for optimize in False, True:
-            fitted = load(graph, consumer="ethos-u55", optimize=optimize)
-            np.testing.assert_equal(Interpreter(fitted).run(inputs), expected, f"seed {seed}")
+        fitted = load(graph, consumer="ethos-u55")
+        np.testing.assert_equal(Interpreter(fitted).run(inputs), expected, f"seed {seed}")
 
 
-@pytest.mark.parametrize("name", ["resize", "prelu", "softmax"])
+@pytest.mark.parametrize("name", ["resize", "prelu"])
 def test_nothing_is_rewritten_without_need(name):
     graph, _ = random_graph(1, [name], "i8")
     plain = load(graph, optimize=True)
@@ -71,7 +71,7 @@ def test_optimize_makes_one_table_of_a_leaky_relu():
     x = b.input("i8", (1, 8, 8, 8))
     a, c = (b.rescale(x, multiplier=1 << 30, shift=n, output_type="i32") for n in (30, 33))
     y = b.rescale(b.maximum(a, c), multiplier=1 << 30, shift=30, output_type="i8", output_zp=-9)
-    assert kinds(load(b.build(y), consumer="ethos-u85", optimize=True)) == {"table": 1}
+    assert kinds(load(b.build(y), consumer="ethos-u85")) == {"table": 1}
 
 
 @pytest.mark.parametrize("size", [8, 2000])
@@ -80,7 +80,7 @@ def test_a_wide_table_is_exact_for_every_difference(size):
     first = b.input("i8", (1, 256 // min(size, 256), 1, 1))
     x = b.input("i8", (1, 64, 1, size))
     graph = b.build(LAYERS["softmax"](b, x, np.random.default_rng(0)), first)
-    fitted = load(graph, consumer="ethos-u55", optimize=True)
+    fitted = load(graph, consumer="ethos-u55")
     values = np.resize(np.arange(-128, 128, dtype=np.int8), x.shape)
     values[..., 0] = 127
     inputs = [np.zeros(first.shape, np.int8), values]
@@ -100,7 +100,7 @@ def test_every_add_that_is_fused_is_exact_for_every_pair():
         total = b.add(x, b.rescale(y, multiplier=1 << 30, shift=11, input_zp=-7, **double))
         double["output_type"] = "i8"
         graph = b.build(b.rescale(total, multiplier=1234567891, shift=49, **double))
-        fitted = load(graph, consumer="ethos-u55", optimize=True)
+        fitted = load(graph, consumer="ethos-u55")
         assert kinds(fitted)["rescale"] == 3
         np.testing.assert_equal(*(Interpreter(each).run(inputs) for each in (fitted, load(graph))))
 
@@ -124,14 +124,32 @@ def test_each_refused_operator_has_its_line_and_a_cut_that_works():
     translate(TWO_REFUSED, consumer="ethos-u85")
 
 
-def test_a_cut_names_no_bool_and_nothing_that_a_rewrite_made():
+def test_a_cut_keeps_the_other_outputs():
     b = Builder()
     x = b.bitwise_not(b.abs(b.input("i32", (4,))))
-    graph = b.build(b.logical_not(b.greater(x, 0)))
-    advice = {error.help for error in errors(graph, consumer="ethos-u55")}
-    (name,) = re.findall(r"--outputs (\S+) cuts", advice.pop())
-    assert not advice
-    assert load(graph, consumer="ethos-u55", outputs=[name]).outputs[0].dtype == "i32"
+    graph = b.build(b.greater(x, 0), b.intdiv(x, b.reverse(x, 0)))
+    (error,) = errors(graph, consumer="ethos-u55")
+    (names,) = re.findall(r"--outputs (\S+) cuts", error.help)
+    outputs = load(graph, consumer="ethos-u55", outputs=[names]).outputs
+    assert [tensor.dtype for tensor in outputs] == ["i8", "i32", "i32"]
+
+
+def test_what_is_lacking_at_both_ends_gets_one_cut():
+    n = Network()
+    words, kinds_ = (n.input("i32", (1, 5), name=name) for name in ("words", "kinds"))
+    x = n.add(n.gather(n.numbers(1, 50, 12), words), n.numbers(1, 5, 12))
+    x = n.add(x, n.gather(n.numbers(1, 50, 12), kinds_))
+    x.name = "embedded"
+    x = n.linear(n.tanh(n.linear(n.layer_norm(x, 2), 12)), 12)
+    x.name = "features"
+    graph = n.build(n.gather(x, n.input("i32", (1, 2), name="chosen")))
+    draw = np.random.default_rng(0).integers
+    sizes = {"words": 5, "kinds": 5, "chosen": 2}
+    samples = {name: draw(0, 5, (16, 1, size)) for name, size in sizes.items()}
+    options = {"consumer": "ethos-u55", "calibration": samples}
+    (help,) = {error.help for error in errors(graph, **options)}
+    assert help.startswith("--inputs embedded --outputs features cuts the graph at both ends")
+    translate(graph, inputs=["embedded"], outputs=["features"], **options)
 
 
 def test_an_operator_at_the_start_is_cut_off_by_inputs():
@@ -148,17 +166,14 @@ def test_a_float_graph_gets_one_message():
     x = b.tanh(b.input("f32", (4,)))
     graph = b.build(b.select(b.logical_not(b.greater(x, 0)), b.exp(x), x))
     (error,) = errors(graph, consumer="ethos-u55")
-    assert "--quantize" in error.help
-    (error,) = errors(graph, consumer="ethos-u55", integer_io=True)
-    assert "--quantize" in error.help
+    assert "--calibration" in error.help
 
 
-def test_float_ends_are_reported_along_with_the_rest():
+def test_float_ends_are_no_obstacle():
     b = Builder()
     x = b.cast(b.mul(b.input("f32", (4,)), 50), "i8")
     graph = b.build(b.mul(b.cast(b.bitwise_or(x, b.reverse(x, 0)), "f32"), 0.5))
-    ends, bitwise = errors(graph, consumer="ethos-u55")
-    assert ends.help.startswith("--integer-io")
+    (bitwise,) = errors(graph, consumer="ethos-u55")
     assert "tosa.bitwise_or" in bitwise.message
 
 
@@ -179,11 +194,10 @@ def test_the_summary_has_each_verdict_and_imports_no_numpy(tmp_path):
     assert verdict == {"takes": False, "reason": "tosa.bitwise_not: it does not have this operator"}
 
 
-def test_a_float_constant_is_not_overlooked():
+def test_a_float_constant_needs_no_samples():
     b = Builder()
     graph = b.build(b.add(b.input("i32", (2,)), b.cast(b.const([1.5, 2], "f32"), "i32")))
-    assert "no floats" in errors(graph, consumer="ethos-u85")[0].message
-    translate(graph, consumer="ethos-u85", optimize=True)
+    assert kinds(load(graph, consumer="ethos-u85")) == {"add": 1}
 
 
 def test_an_output_keeps_its_scale_where_its_table_would_change_nothing():

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ...ir.graph import DYNAMIC, Shape, shape_flag
 from ...support.diagnostics import Place, Report, TranslationError, brief, failure
-from ..ports import Port, shape_text
+from ..ports import TO_CHANNELS_FIRST, TO_CHANNELS_LAST, Port, shape_text
 from .images import Normalization
 from .sample_reader import SampleReader
 
@@ -37,6 +37,7 @@ class SampleSizes(NamedTuple):
     normalization: Normalization | None
     fed_back: Sequence[str | int]  # the keys of the inputs that samples may leave out
     may_not_fit: bool  # they may be for the inputs of a cut
+    channels_last: bool  # they may have that layout, where the model has the other
     report: Report
 
     def of(
@@ -45,14 +46,23 @@ class SampleSizes(NamedTuple):
         """For the dynamic ports. The `usual` shapes are tried first, or else batches of one."""
         likely = [port._replace(shape=(usual or {}).get(port, _unbatched(port))) for port in ports]
         try:
-            try:
-                file, shapes = self._shapes(likely)
-            except TranslationError:
-                file, shapes = self._shapes(ports)
+            file, shapes = self._shapes(likely)
         except TranslationError:
-            if self.may_not_fit or usual:
+            return self._of_any_batch(ports, may_not_fit=self.may_not_fit or bool(usual))
+        return self._chosen(ports, file, shapes)
+
+    def _of_any_batch(self, ports: Sequence[Port], *, may_not_fit: bool) -> dict[Port, Shape]:
+        try:
+            file, shapes = self._shapes(ports)
+        except TranslationError:
+            if may_not_fit:
                 return {}
             raise
+        return self._chosen(ports, file, shapes)
+
+    def _chosen(
+        self, ports: Sequence[Port], file: str, shapes: Sequence[Sequence[Shape]]
+    ) -> dict[Port, Shape]:
         found = {}
         for port, seen in zip(ports, shapes, strict=True):
             if not (port.tensor.type.is_static or port.is_fed_back):
@@ -62,6 +72,23 @@ class SampleSizes(NamedTuple):
 
     def _shapes(self, ports: Sequence[Port]) -> tuple[str, list[Sequence[Shape]]]:
         """A file of the samples, and for each port the shapes in the first ones."""
+        try:
+            return self._shapes_as_given(ports)
+        except TranslationError:
+            if not self.channels_last:
+                raise
+        moved = [_is_picture(port) for port in ports]
+        turned = [
+            port._replace(shape=_permuted(port.shape or (), TO_CHANNELS_LAST)) if is_moved else port
+            for port, is_moved in zip(ports, moved, strict=True)
+        ]
+        file, shapes = self._shapes_as_given(turned)
+        return file, [
+            [_permuted(shape, TO_CHANNELS_FIRST) for shape in seen] if is_moved else seen
+            for seen, is_moved in zip(shapes, moved, strict=True)
+        ]
+
+    def _shapes_as_given(self, ports: Sequence[Port]) -> tuple[str, list[Sequence[Shape]]]:
         samples = SampleReader(ports, (), self.normalization).read(self.given)
         rows = [[array.shape for array in sample] for sample in islice(samples, FIRST_SAMPLES)]
         return samples.files[0], list(zip(*rows, strict=True))
@@ -69,6 +96,14 @@ class SampleSizes(NamedTuple):
 
 def _name(port: Port) -> str:
     return brief(port.names[0] if port.names else port.key)
+
+
+def _is_picture(port: Port) -> bool:
+    return port.shape is not None and len(port.shape) == 4 and port.shape[1] in (1, 3, 4)
+
+
+def _permuted(shape: Shape, axes: Sequence[int]) -> Shape:
+    return tuple(shape[axis] for axis in axes)
 
 
 def _unbatched(port: Port) -> Shape | None:
