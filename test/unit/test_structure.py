@@ -35,6 +35,7 @@ LAYERS = (
     "ethos_u",
     "views",
     "options",
+    "translation",
     "stages",
     "board",
     "pipeline",

@@ -69,8 +69,11 @@ def memory_lines(deployment: Deployment) -> Iterator[str]:
         arrays = runs[0].inputs[: len(deployment.graph.inputs)] + runs[0].outputs
         line += f", and {size_text(sum(array.nbytes for array in arrays))} more with the self-test"
     yield line
-    if estimate.has_cache and order.format == "tflite":
+    if order.format == "tflite":
         arena = size_text(build.arena + build.model.region_sizes[FAST_SCRATCH])
-        yield f"the arena takes {arena}; give the SRAM to ethosu_init as its fast memory"
+        line = (
+            f"arena {arena} of {estimate.scratch_memory}, and about 2 KiB for TFLite Micro itself"
+        )
+        yield line + "; give the SRAM to ethosu_init as fast memory" * estimate.has_cache
     if arguments := build.compilation.arguments:
         yield f"to fit, Vela was given {' '.join(arguments)}"

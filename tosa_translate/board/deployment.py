@@ -84,6 +84,8 @@ def deploy(order: Order, report: Report, progress: Progress) -> Deployment:
         message = f"Vela's commands do not compute what the graph does: {found}"
         differs = partial(_differs, vela, build.compilation.arguments, runs)
         raise _blamed(order, message, differs, report, progress)
+    if any(word.startswith(("--verbose", "--show")) for word in vela.board.vela_options):
+        report.remark(build.compilation.log_for_user)
     if graph.state and order.format == "tflite" and not build.model.variables:
         reason = why_not_kept(build.model, graph.state)
         message = f"the variables are more inputs and outputs of this file, since {reason}"

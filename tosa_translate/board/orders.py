@@ -6,10 +6,10 @@ import importlib.util
 
 from ..formats.tflite.model import Model
 from ..options import BoardOptions
-from ..stages import Translation
 from ..support.diagnostics import NOWHERE, Place, Refusal, Report, failure
 from ..support.source import Source
 from ..targets import ACCELERATORS, NPU_SIZES, is_npu
+from ..translation import Translation
 from .deployment import Order
 from .micro_file import Heritage
 from .vela_process import Vela

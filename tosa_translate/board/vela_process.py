@@ -56,6 +56,10 @@ class Compilation(NamedTuple):
         match = _PLAIN_NAME.search(name)
         return self.tensors[int(match[1])] if match else None
 
+    @property
+    def log_for_user(self) -> str:
+        return _with_own_names(self.log, self.tensors).strip()
+
 
 class Vela(NamedTuple):
     accelerator: str
@@ -144,6 +148,10 @@ def _write_with_plain_names(graph: Graph, path: Path) -> None:
         write_binary(graph, out, Report(), Progress(), with_locations=False, version_is_fixed=True)
 
 
+def _with_own_names(text: str, tensors: Sequence[Tensor]) -> str:
+    return _PLAIN_NAME.sub(lambda match: brief(tensors[int(match[1])].name), text)
+
+
 def _reason(status: int, log: str) -> str:
     if status < 0:
         return f"it crashes ({signal.strsignal(-status)})"
@@ -154,7 +162,7 @@ def _result(status: int, folder: Path, graph: Graph, arguments: Sequence[str]) -
     log, tensors = (folder / "log").read_text(errors="replace"), graph.main.tensors()
     written = next(folder.glob("*.tflite"), None)
     if status or not written:
-        reason = _PLAIN_NAME.sub(lambda m: brief(tensors[int(m[1])].name), _reason(status, log))
+        reason = _with_own_names(_reason(status, log), tensors)
         reason = reason.replace(os.path.join(folder, ""), "")
         raise Refusal(f"Vela fails: {re.sub(r'^(.*?error|Error): ', '', reason)}")
     try:

@@ -143,6 +143,18 @@ def test_floats_and_no_samples_give_one_error():
     assert text.count("error:") == 1 and "--calibration" in text
 
 
+def test_vela_s_own_reports_are_shown_under_the_model_s_names():
+    text = said("c.tflite", "-o", "m.tflite", "--vela-options", "--verbose-allocation")
+    assert re.search(r"NHWC +: serving_default_image:0", text)
+
+
+def test_an_image_s_channels_last():
+    said(*DIGITS, "-o", "m.tflite", "--channels-last")
+    assert read_tflite(Source.open("m.tflite")).inputs[0].type.shape == (1, 8, 8, 1)
+    flags = "--against", DIGITS[0], "--channels-last", "--atol=0.5"
+    assert tosa_run("m.tflite", DIGITS[2], *flags).status == 0
+
+
 def test_without_vela(monkeypatch):
     monkeypatch.setitem(sys.modules, "ethosu", None)
     with pytest.raises(TranslationError, match=r"tosa-translate\[ethos-u\]"):

@@ -9,7 +9,7 @@ from float_graphs import Network, decibels
 from quantizing import quantize
 from running import floats
 
-from tosa_translate import run, translate
+from tosa_translate import Runner, run, translate
 
 IMAGE = (1, 12, 12, 16)
 SAMPLES, OTHERS = [floats(32, *IMAGE)], floats(16, *IMAGE, seed=1)
@@ -197,3 +197,16 @@ def test_a_spectrum_keeps_its_quiet_parts(spelling):
     (actual,) = quantize(graph, [samples], "int16").run(samples)
     ratios = actual / expected if spelling == "root" else np.exp(actual - expected)
     assert np.median(np.abs(ratios[:, :, -8:] - 1)) < 0.03
+
+
+@pytest.mark.parametrize("mode", ["auto", "int16", "int8"])
+def test_a_score_that_no_sample_makes_fire_still_can(mode):
+    n = Network()
+    graph = n.build(score=n.sigmoid(n.add(n.reduce_sum(n.input("f32", (4, 8)), 1), -4.0)))
+    samples = np.random.default_rng(0).uniform(-1, 1, (32, 4, 8)).astype(np.float32)
+    samples -= samples.mean(2, keepdims=True) * 0.7
+    with pytest.warns(UserWarning, match="no sample makes a score in 'score' fire") as caught:
+        file = translate(graph, quantize=mode, calibration=samples)
+    (score,) = Runner(file).run(np.ones((4, 8), np.float32))
+    assert ("int8 will keep it there" in str(caught[0].message)) == (mode == "int8")
+    assert (score.min() > 0.9) == (mode != "int8")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -38,11 +39,12 @@ class Planner:
         preferences: Preferences,
         *,
         float_io: bool,
+        covered: Mapping[Tensor, float] | None = None,
     ) -> None:
         self.network, self.statistics, self.sensitivity = network, statistics, sensitivity
         self.preferences = preferences
         self.equalizer = Equalizer(network, statistics, sensitivity, float_io=float_io)
-        self.ranges = RangeChooser(network, statistics.extremes, sensitivity)
+        self.ranges = RangeChooser(network, statistics.extremes, sensitivity, covered or {})
 
     def usual_widths(self, dtype: DType) -> Widths:
         return usual_widths(self.network, dtype, self.preferences)

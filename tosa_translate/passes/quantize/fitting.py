@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...formats.samples import Samples
 from ...ir.dtypes import I8, I16
-from ...support.diagnostics import Report
+from ...support.diagnostics import Report, brief
 from ...support.progress import Progress
 from .calibration import calibrate
 from .choice import Planner
@@ -16,6 +16,7 @@ from .output_parts import find_parts
 from .request import Request
 from .search import search_auto, search_int8
 from .sensitivity import measure_sensitivity
+from .silent_scores import SilentScore, find_silent_scores, values_to_cover
 
 
 class Fitted(NamedTuple):
@@ -56,8 +57,16 @@ def _fit(
     )
     parts, preferences = find_parts(network, trial.fitted), request.preferences
     sensitivity = measure_sensitivity(network, parts, trial.fitted, progress)
+    silent = find_silent_scores(network, statistics.extremes)
+    _warn_of(silent, request, report)
+    covered = values_to_cover(silent) if request.dtype is not I8 else {}
     planner = Planner(
-        network, statistics, sensitivity, preferences, float_io=not request.integer_io
+        network,
+        statistics,
+        sensitivity,
+        preferences,
+        float_io=not request.integer_io,
+        covered=covered,
     )
     bench = Bench(network, statistics, trial, parts, preferences, progress)
     if request.dtype is I8:
@@ -67,3 +76,12 @@ def _fit(
     else:
         attempt = search_auto(planner, bench, request.goal)
     return Fitted.of(planner, bench, attempt)
+
+
+def _warn_of(silent: list[SilentScore], request: Request, report: Report) -> None:
+    """Eight bits cannot hold both such a score's values and its whole range."""
+    for table, output, peak, _ in silent:
+        message = f"no sample makes a score in '{brief(output.name)}' fire: it stays below"
+        message += f" {peak:.2g}" + ", and int8 will keep it there" * (request.dtype is I8)
+        help = "add samples with what the model is to detect, so that every layer gets their range"
+        report.warning(table.op.origin, message, help, "a silent score")

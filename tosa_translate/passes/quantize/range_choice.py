@@ -31,8 +31,14 @@ _SLIGHT_NOISE = 1e-5
 
 class RangeChooser:
     def __init__(
-        self, network: Network, extremes: Mapping[Tensor, Extremes], sensitivity: Sensitivity
+        self,
+        network: Network,
+        extremes: Mapping[Tensor, Extremes],
+        sensitivity: Sensitivity,
+        covered: Mapping[Tensor, float],
     ) -> None:
+        """`covered` has values that a range must include, although no sample has them."""
+        self._covered = covered
         self.network, self.extremes, self.sensitivity = network, extremes, sensitivity
         self._distances = self._distances_of_fills()
         self._known: dict[Hashable, Range] = {}
@@ -44,7 +50,9 @@ class RangeChooser:
         """Of `(x - shifts) * gains`."""
         key = tensor, dtype, *(each is not None and each.tobytes() for each in (gains, shifts))
         if key not in self._known:
-            self._known[key] = self._best(tensor, dtype, gains, shifts)
+            low, high = self._best(tensor, dtype, gains, shifts)
+            value = self._covered.get(tensor, low)
+            self._known[key] = min(low, value), max(high, value)
         return self._known[key]
 
     def significant(self, user: Layer, whole: Range, dtype: DType) -> Range:
