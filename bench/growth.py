@@ -52,9 +52,7 @@ GROUPS = (
             "`--legalize`, of every operator": f"{TRANSLATE} n{{n}}.mlir --legalize {TO}",
             "`--fast-math`": f"{TRANSLATE} r{{n}}.mlir --fast-math {TO}",
             "`--quantize int8`": f"{TRANSLATE} r{{n}}.mlir {QUANTIZE} images.npz {TO}",
-            "`--consumer ethos-u55 --integer-io --optimize`": (
-                f"{TRANSLATE} q{{n}}.tosa --consumer ethos-u55 --integer-io --optimize {TO}"
-            ),
+            "`--consumer ethos-u55`": (f"{TRANSLATE} q{{n}}.tosa --consumer ethos-u55 {TO}"),
             "`--consumer vulkan`": f"{TRANSLATE} r{{n}}.mlir --consumer vulkan {TO}",
             "`--summary=operators`": f"{TRANSLATE} r{{n}}.mlir --summary=operators",
             "`--diff`": f"{TRANSLATE} --diff r{{n}}.mlir r{{n}}.mlir",

@@ -71,9 +71,7 @@ def memory_lines(deployment: Deployment) -> Iterator[str]:
     yield line
     if order.format == "tflite":
         arena = size_text(build.arena + build.model.region_sizes[FAST_SCRATCH])
-        line = (
-            f"arena {arena} of {estimate.scratch_memory}, and about 2 KiB for TFLite Micro itself"
-        )
+        line = f"arena {arena} of {estimate.scratch_memory}, and about 2 KiB for TFLite Micro"
         yield line + "; give the SRAM to ethosu_init as fast memory" * estimate.has_cache
     if arguments := build.compilation.arguments:
         yield f"to fit, Vela was given {' '.join(arguments)}"

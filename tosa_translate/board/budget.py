@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from ..ethos_u.compiled import FAST_SCRATCH, SCRATCH
 from ..ir.dtypes import I16
-from ..ir.graph import Graph
+from ..ir.graph import Graph, Operator, Tensor
 from ..ir.uses import producers
 from ..options import BoardOptions
 from ..support.diagnostics import Diagnostic, Refusal, TranslationError, brief
@@ -106,8 +106,15 @@ def _notes(title: str, allocations: Sequence[Allocation], build: Build, graph: G
     for each in sorted(allocations, key=lambda each: -each.nbytes)[:_MOST_LISTED]:
         what = "a buffer of Vela's own"
         if tensor := build.compilation.tensor_named(each.name):
-            op = producer.get(tensor)
-            source = f"of {layer_name(graph, op.origin, op)}" if op else "an input"
-            what = f"'{brief(tensor.name)}', a {tensor.type}, {source}"
+            what = _described(tensor, producer.get(tensor), graph)
         notes.append(f"{title}: {size_text(each.nbytes)} for {what}")
     return notes
+
+
+def _described(tensor: Tensor, op: Operator | None, graph: Graph) -> str:
+    name = f"'{brief(tensor.name)}'"
+    if not op:
+        return f"the input {name}, a {tensor.type}"
+    layer = layer_name(graph, op.origin, op)
+    is_named = not (tensor.is_constant or name in layer)
+    return f"{name}, " * is_named + f"a {tensor.type} of {layer}"

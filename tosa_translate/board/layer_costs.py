@@ -23,7 +23,7 @@ class LayerCost(NamedTuple):
 
 
 def layer_name(graph: Graph, origin: int, op: Operator | None) -> str:
-    """An importer's node has a name, and an operation in MLIR has a line."""
+    """An importer's node has a name, and an operation in MLIR text has a line."""
     provenance, line = graph.origins.provenance(origin), graph.origins.place(origin).line
     if line:
         return f"line {line}" + (f" ({brief(provenance)})" if provenance else "")

@@ -35,7 +35,8 @@ try:
     sys.exit(main(sys.argv[2:]))
 except Exception as error:
     sys.stdout.flush()
-    sys.exit(" ".join(str(getattr(error, "data", error)).split()))
+    reason = "it does not know " * isinstance(error, KeyError) + str(getattr(error, "data", error))
+    sys.exit(" ".join(reason.split()))
 """
 _MODEL = "graph.tosa"
 _DETAILS = "--verbose-performance", "--verbose-allocation"

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-_ALLOCATION = re.compile(r"(?m)^ *(\d+) - *(\d+):[^:]+: *(\d+): *(\d+): *\w+ *: (.*)$")
+_ALLOCATION = re.compile(r"(?m)^ *(\d+) - *(\d+): *(0x\w+)[^:]+: *(\d+): *(\d+): *\w+ *: (.*)$")
 _CONSTANTS_IN_SRAM = "Changing const_mem_area from Sram"
 
 
@@ -39,6 +39,7 @@ class Allocation(NamedTuple):
     name: str
     start: int  # in Vela's steps of time
     end: int
+    address: int
     nbytes: int
     total: int  # the most that is in use while it is
 
@@ -79,11 +80,14 @@ def constant_allocations(log: str) -> list[Allocation]:
 
 def _allocations(log: str, heading: str) -> list[Allocation]:
     table = log.partition(heading)[2].partition("Allocation Peak")[0]
-    return [Allocation(name, *map(int, row)) for *row, name in _ALLOCATION.findall(table)]
+    rows = _ALLOCATION.findall(table)
+    return [Allocation(name, *(int(number, 0) for number in numbers)) for *numbers, name in rows]
 
 
 def at_peak(allocations: Sequence[Allocation]) -> list[Allocation]:
-    """Those that are in use when most is."""
+    """Those that are in use when most is. Of a result and the operand that it replaces, one."""
     most = max((each.total for each in allocations), default=0)
     time = max((each.start for each in allocations if each.total == most), default=0)
-    return [each for each in allocations if each.start <= time <= each.end]
+    return list(
+        {each.address: each for each in allocations if each.start <= time <= each.end}.values()
+    )

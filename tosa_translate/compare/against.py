@@ -222,6 +222,7 @@ def _wider(ours: Port, theirs: Port) -> Port:
     wider = max(ours, theirs, key=rank)
     shaped = ours if ours.tensor.type.is_static and ours.rank_is_known else theirs
     names = ours.names + theirs.names
+    wider = wider._replace(was_channels_first=ours.was_channels_first or theirs.was_channels_first)
     return wider._replace(names=names, shape=shaped.shape, rank_is_known=shaped.rank_is_known)
 
 

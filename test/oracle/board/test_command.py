@@ -219,9 +219,7 @@ def test_a_limit_that_is_met_changes_nothing():
     said(*hourglass(), "--sram", "1MB", "--flash", len(plain))
     assert Path("m.tflite").read_bytes() == plain
     text = refusal(*hourglass(), "--consumer", U55, "--flash", "10K")
-    assert re.search(
-        r"of flash, .*\n  note: largest: [\d.]+ KiB for '.*', a tensor<64x3x3x32", text
-    )
+    assert re.search(r"of flash, .*\n  note: largest: [\d.]+ KiB for a tensor<64x3x3x32", text)
 
 
 @pytest.mark.parametrize("consumer", [U55, "ethos-u85-256"])
@@ -244,8 +242,8 @@ def test_a_cache_is_held_to_the_limit():
 def test_the_tensors_at_the_peak_are_named():
     text = refusal(*hourglass(), "--consumer", U55, "--sram", "20K", "--report", "r.html")
     assert "size-first schedule, and --sram allows 20.0 KiB" in text
-    assert "at the peak: 16.0 KiB for 'stage2', a tensor<1x64x64x4xi8>" in text
-    assert "12.0 KiB for 'image', a tensor<1x64x64x3xi8>, an input" in text
+    assert "at the peak: 16.0 KiB for 'stage2', a tensor<1x64x64x4xi8> of " in text
+    assert "12.0 KiB for the input 'image', a tensor<1x64x64x3xi8>" in text
 
 
 def test_check_compiles_if_it_is_given_a_limit():
