@@ -32,9 +32,9 @@ def product_fits(factors: Sequence[Tensor], bounds: Range, uses: Uses) -> bool:
     return False
 
 
-def range_finder(uses: Uses) -> Callable[[Tensor], Range]:
+def range_finder(uses: Uses, depth: int) -> Callable[[Tensor], Range]:
     """For many tensors that lie close together, while the graph does not change."""
-    return partial(_Analysis(uses).of, depth=_DEPTH)
+    return partial(_Analysis(uses).of, depth=depth)
 
 
 def may_saturate(op: Operator, uses: Uses) -> bool:

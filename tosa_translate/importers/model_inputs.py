@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Container, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -41,6 +42,13 @@ class Declared(NamedTuple):
     @property
     def is_static(self) -> bool:
         return self.shape is not None and DYNAMIC not in self.shape
+
+    @property
+    def starts_with_time(self) -> bool:
+        """By the name of its first size, which is then no batch."""
+        return bool(
+            self.sizes and re.search(r"(?i)seq|time|len|frame|step|^t$", str(self.sizes[0]))
+        )
 
     def __str__(self) -> str:
         sizes = ["..."] if self.sizes is None else [brief(size) or "?" for size in self.sizes]
@@ -85,6 +93,7 @@ def _sizes_in_samples(
         port = Port(f"in{index}", (each.name, *each.aliases), *tensor.type, tensor)
         is_optional = each.name in fed_back or each.name in bound
         ports.append(port._replace(is_unsigned=dtype in SIGNED_OF, is_fed_back=is_optional))
+    usual = {each.name: each.shape or () for each in inputs if each.starts_with_time} | {**usual}
     dynamic = [port for port in ports if not port.tensor.type.is_static]
     likely = {port: usual[port.names[0]] for port in dynamic if port.names[0] in usual}
     return {port.names[0]: shape for port, shape in sizes.of(ports, likely).items()}

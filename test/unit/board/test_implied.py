@@ -124,6 +124,19 @@ def test_images_show_their_size_if_they_agree(tmp_path):
         load(ANY_SIZE, **options)
 
 
+def test_large_photographs_are_not_taken_for_the_size(tmp_path):
+    Image.new("RGB", (1600, 1200)).save(tmp_path / "photo.jpg")
+    with pytest.raises(TranslationError, match=r"1200, 1600\], which is large"):
+        load(ANY_SIZE, consumer=NPU, calibration=tmp_path, mean=0, std=255)
+
+
+@pytest.mark.parametrize(("size", "length"), [("seq_len", 5), ("batch", 1)])
+def test_a_first_axis_of_time_is_no_batch(size, length):
+    source = onnx_models.model(f"(float[{size},4] x) => (float[{size},4] y) {{ y = Tanh(x) }}")
+    graph = load(source.SerializeToString(), consumer=NPU, calibration=list(floats(9, 5, 4)))
+    assert shapes(graph)[0] == (length, 4)
+
+
 def test_state_and_bound_inputs_need_no_samples():
     text = """(float[B,T] x, float[2,B] h, int64 rate) => (float[B,T] y, float[2,B] next) {
         gain = Cast <to = 1> (rate) y = Mul(x, gain) mean = ReduceMean(x) next = Add(h, mean) }"""

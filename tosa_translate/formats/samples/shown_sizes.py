@@ -3,18 +3,29 @@
 from __future__ import annotations
 
 import copy
+import math
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
-from itertools import chain, islice
+from itertools import chain, islice, product
 from typing import Any, NamedTuple
 
 from ...ir.graph import DYNAMIC, Shape, shape_flag
 from ...support.diagnostics import Place, Report, TranslationError, brief, failure
 from ..ports import TO_CHANNELS_FIRST, TO_CHANNELS_LAST, Port, shape_text
-from .images import Normalization
+from .images import FORMATS, Normalization
 from .sample_reader import SampleReader
 
 FIRST_SAMPLES = 4
 """So many can be read any number of times, even from an iterator."""
+
+_MOST_IN_IMAGE = 3 << 20  # values; a million pixels in colour
+
+
+class _Seen(NamedTuple):
+    """For one input."""
+
+    file: str
+    shapes: list[Shape]
 
 
 class _Replayed:
@@ -45,57 +56,50 @@ class SampleSizes(NamedTuple):
     ) -> dict[Port, Shape]:
         """For the dynamic ports. The `usual` shapes are tried first, or else batches of one."""
         likely = [port._replace(shape=(usual or {}).get(port, _unbatched(port))) for port in ports]
-        try:
-            file, shapes = self._shapes(likely)
-        except TranslationError:
-            return self._of_any_batch(ports, may_not_fit=self.may_not_fit or bool(usual))
-        return self._chosen(ports, file, shapes)
+        errors = []
+        for tried, turns in product([likely, ports], range(1 + self.channels_last)):
+            try:
+                seen = self._seen(tried, turns_pictures=bool(turns))
+            except TranslationError as error:
+                errors.append(error)
+                continue
+            pairs = zip(ports, seen, strict=True)
+            return {port: self._chosen(port, each) for port, each in pairs if _is_open(port)}
+        if self.may_not_fit or usual:
+            return {}
+        raise errors[0]
 
-    def _of_any_batch(self, ports: Sequence[Port], *, may_not_fit: bool) -> dict[Port, Shape]:
-        try:
-            file, shapes = self._shapes(ports)
-        except TranslationError:
-            if may_not_fit:
-                return {}
-            raise
-        return self._chosen(ports, file, shapes)
-
-    def _chosen(
-        self, ports: Sequence[Port], file: str, shapes: Sequence[Sequence[Shape]]
-    ) -> dict[Port, Shape]:
-        found = {}
-        for port, seen in zip(ports, shapes, strict=True):
-            if not (port.tensor.type.is_static or port.is_fed_back):
-                found[port] = _sole_shape(port, seen, file)
-                self.report.remark(f"input {_name(port)} is {shape_text(seen[0])}, as the samples")
-        return found
-
-    def _shapes(self, ports: Sequence[Port]) -> tuple[str, list[Sequence[Shape]]]:
-        """A file of the samples, and for each port the shapes in the first ones."""
-        try:
-            return self._shapes_as_given(ports)
-        except TranslationError:
-            if not self.channels_last:
-                raise
-        moved = [_is_picture(port) for port in ports]
-        turned = [
-            port._replace(shape=_permuted(port.shape or (), TO_CHANNELS_LAST)) if is_moved else port
-            for port, is_moved in zip(ports, moved, strict=True)
+    def _seen(self, ports: Sequence[Port], *, turns_pictures: bool) -> list[_Seen]:
+        turned = [turns_pictures and _is_picture(port) for port in ports]
+        read = [
+            port._replace(shape=_permuted(port.shape or (), TO_CHANNELS_LAST)) if turns else port
+            for port, turns in zip(ports, turned, strict=True)
         ]
-        file, shapes = self._shapes_as_given(turned)
-        return file, [
-            [_permuted(shape, TO_CHANNELS_FIRST) for shape in seen] if is_moved else seen
-            for seen, is_moved in zip(shapes, moved, strict=True)
-        ]
-
-    def _shapes_as_given(self, ports: Sequence[Port]) -> tuple[str, list[Sequence[Shape]]]:
-        samples = SampleReader(ports, (), self.normalization).read(self.given)
+        samples = SampleReader(read, (), self.normalization).read(self.given)
         rows = [[array.shape for array in sample] for sample in islice(samples, FIRST_SAMPLES)]
-        return samples.files[0], list(zip(*rows, strict=True))
+        seen = []
+        for file, turns, *shapes in zip(samples.files, turned, *rows, strict=True):
+            own = [_permuted(shape, TO_CHANNELS_FIRST) if turns else shape for shape in shapes]
+            seen.append(_Seen(file, list(dict.fromkeys(own))))
+        return seen
+
+    def _chosen(self, port: Port, seen: _Seen) -> Shape:
+        """A photograph is seldom of the size that a model is meant for."""
+        name, shape = port.names[0] if port.names else port.key, seen.shapes[0]
+        is_image = os.path.splitext(seen.file)[1].lower() in FORMATS
+        if len(seen.shapes) > 1 or (is_image and math.prod(shape) > _MOST_IN_IMAGE):
+            listed = " and ".join(map(shape_text, seen.shapes[:2]))
+            message = f"the samples of input {brief(name)} are {listed}"
+            help = f"choose the board's size, as in {shape_flag(name, shape)}; images are resized"
+            raise failure(
+                Place(seen.file), message + ", which is large" * (len(seen.shapes) == 1), help
+            )
+        self.report.remark(f"input {brief(name)} is {shape_text(shape)}, as in the samples")
+        return shape
 
 
-def _name(port: Port) -> str:
-    return brief(port.names[0] if port.names else port.key)
+def _is_open(port: Port) -> bool:
+    return not (port.tensor.type.is_static or port.is_fed_back)
 
 
 def _is_picture(port: Port) -> bool:
@@ -109,13 +113,3 @@ def _permuted(shape: Shape, axes: Sequence[int]) -> Shape:
 def _unbatched(port: Port) -> Shape | None:
     shape = port.shape
     return (1, *shape[1:]) if shape and len(shape) > 1 and shape[0] == DYNAMIC else shape
-
-
-def _sole_shape(port: Port, shapes: Sequence[Shape], file: str) -> Shape:
-    first, *others = dict.fromkeys(shapes)
-    if others:
-        both = f"{shape_text(first)} and {shape_text(others[0])}"
-        flag = shape_flag(port.names[0] if port.names else port.key, first)
-        help = f"choose one, as in {flag}; images are then resized, and arrays must have it"
-        raise failure(Place(file), f"the samples of input {_name(port)} are {both}", help)
-    return first

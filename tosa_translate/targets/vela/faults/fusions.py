@@ -134,7 +134,8 @@ def shares_room_with_a_table(op: Operator, operand: Tensor, uses: Uses) -> bool:
         tables = [link for link in links if link.kind == "table"]
         if any(I16 in (operand.dtype, table.inputs[0].dtype) for table in tables):
             return True
-        passed = (t for link in links for t in link.inputs[:2] if sole_reader(t, uses))
+        operands = (t for link in links for t in link.inputs[:2] if not t.is_constant)
+        passed = (tensor for tensor in operands if sole_reader(tensor, uses))
         chain = [before for tensor in dict.fromkeys(passed) if (before := writer(tensor, uses))]
     return False
 

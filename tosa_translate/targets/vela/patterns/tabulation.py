@@ -18,6 +18,7 @@ from ....lowerings.table_lookups import LEAST_WIDE_ENTRY, look_up_wide, without_
 from .scaling import ALL_I8, values_or_none
 
 _MOST_UNFOLDED = 6  # operators behind a constant, in a graph that is optimized
+_ARGUMENT_DEPTH = 8  # of the operators that show that it has only 256 values
 _MOST_OPERATORS = 64
 
 
@@ -107,7 +108,7 @@ def tabulate_wide(op: Operator, rewriter: Rewriter) -> None:
     TFLite's softmax gets its exponential from four i16 tables with i32 results, each of which is
     six operators on the U55.
     """
-    range_of = range_finder(rewriter.uses)
+    range_of = range_finder(rewriter.uses, _ARGUMENT_DEPTH)
 
     def is_argument(tensor: Tensor) -> bool:
         low, high = range_of(tensor) if tensor.dtype is I32 else (0, 256)
