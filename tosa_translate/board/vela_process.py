@@ -169,6 +169,7 @@ def _result(status: int, folder: Path, graph: Graph, arguments: Sequence[str]) -
     try:
         model = read_tflite(Source(graph.origins.file, written.read_bytes()))
     except TranslationError as error:
-        raise Refusal(f"Vela's file is of no use: {error.diagnostics[0].message}") from None
+        reason = _with_own_names(error.diagnostics[0].message, tensors)
+        raise Refusal(f"Vela's file is of no use: {reason}") from None
     estimate, steps = read_estimate(folder, log), read_steps(folder)
     return Compilation(model, estimate, steps, log, arguments, tensors)
