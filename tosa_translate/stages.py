@@ -63,6 +63,14 @@ def _find_sizes_in_samples(job: Translation) -> None:
         job.options = job.options._replace(input_shapes=shapes or None)
 
 
+def _ask_for_inference(job: Translation) -> None:
+    """An NPU needs every size, and those inside may follow from the inputs' own."""
+    graph = job.graph
+    if not all(tensor.type.is_static for tensor in graph.main.tensors()):
+        shapes = {i: t.sizes for i, t in enumerate(graph.inputs) if t.type.is_static}
+        job.options = job.options._replace(input_shapes=shapes or None)
+
+
 def _resolve_sizes(job: Translation) -> None:
     normalize.resolve_sizes(job.imported, job.report, job.options.input_shapes, job.target.version)
 
@@ -300,6 +308,7 @@ STAGES = (
     Stage(_saturate, lambda job, o: job.imported.from_tflite),
     Stage(_convert_types),
     Stage(_find_sizes_in_samples, lambda job, o: o.calibration is not None),
+    Stage(_ask_for_inference, lambda job, o: o.for_npu and not o.input_shapes),
     Stage(_resolve_sizes),
     Stage(_bind_inputs, lambda job, o: o.input_values and not job.is_from_importer),
     Stage(_clean_up),

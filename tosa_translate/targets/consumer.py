@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..build.pattern_table import pattern_table
-from ..ir.graph import Graph, Operator, Tensor, has_floats
+from ..ir.graph import Graph, Operator, Tensor, data_operands, has_floats
 from ..ir.profiles import Target
 from ..ir.uses import Uses
 from ..support.diagnostics import Refusal
@@ -63,7 +63,10 @@ class Fault(NamedTuple):
         return bool(self.operand or self.output)
 
     def operand_of(self, op: Operator, uses: Uses) -> Tensor | None:
-        return next((t for t in op.inputs if self.operand and self.operand(op, t, uses)), None)
+        for tensor in data_operands(op):
+            if self.operand and self.operand(op, tensor, uses):
+                return tensor
+        return None
 
     def output_of(self, op: Operator, uses: Uses) -> Tensor | None:
         outputs = (t for t in op.outputs if uses.block_of[op] in uses.users.get(t, ()))

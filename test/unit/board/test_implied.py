@@ -156,6 +156,23 @@ def test_a_tflite_keeps_its_own_batch_if_the_samples_fit_it():
         assert shapes(load(source, consumer=NPU, calibration=samples))[0][0] == batch
 
 
+def test_sizes_inside_follow_from_the_inputs():
+    text = """func.func @main(%x: tensor<2x3xi8>) -> tensor<?x?xi8> {
+        %0 = tosa.reverse %x {axis = 1 : i32} : (tensor<2x3xi8>) -> tensor<?x?xi8>
+        return %0 : tensor<?x?xi8> }"""
+    assert shapes(load(text, consumer=NPU)) == [(2, 3)] * 2
+
+
+def test_a_model_whose_only_floats_are_a_constant_output():
+    b = Builder()
+    graph = b.build(b.abs(b.input("i32", (2,))), b.const([0.5, -1], "f32"))
+    fitted = load(graph, consumer=NPU, calibration=np.arange(32, dtype=np.int32).reshape(16, 2))
+    scale, zero_point, _ = fitted.quantization[fitted.outputs[1]]
+    assert scale * (Runner(fitted).run([0, 0])[1] - zero_point) == pytest.approx(
+        [0.5, -1], abs=0.01
+    )
+
+
 def test_without_samples_the_error_about_sizes_asks_for_them():
     with pytest.raises(TranslationError, match="help: --calibration FILE gives samples"):
         load(ANY_SIZE, consumer=NPU)

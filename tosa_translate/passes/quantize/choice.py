@@ -79,8 +79,8 @@ class Planner:
         for tensor in filter(is_float, network.graph.inputs):
             encoding = chooser.encoding(tensor)
             if not encoding and (network.users[tensor] or tensor in network.outputs):
-                message = "the model has floats to quantize, and no scale for its input"
-                message += f" '{brief(tensor.name)}'"
+                what = f"its input '{brief(tensor.name)}'" if tensor.name else "a variable"
+                message = f"the model has floats to quantize, and no scale for {what}"
                 help = f"{_CALIBRATE}, or export the model with quantize and dequantize operators"
                 lack = Refusal(message, help, "no scale")
                 unscaled.append((None, _zero_point(network, tensor) or lack))

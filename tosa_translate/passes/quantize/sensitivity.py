@@ -99,7 +99,7 @@ def _drawn(arguments: Array, gradient: Array, count: int) -> Array:
 def passes_over(network: Network, examples: Sequence[Example]) -> list[Example]:
     """The example for each pass."""
     elements = sum(tensor.type.size for tensor in network.sharing) + 4096 * len(network.layers)
-    count = max(_MOST_EXAMPLES, min(_MOST_PASSES, _ELEMENTS_FOR_ALL // elements))
+    count = max(_MOST_EXAMPLES, min(_MOST_PASSES, _ELEMENTS_FOR_ALL // (elements + 1)))
     return [examples[index * len(examples) // count] for index in range(count)]
 
 
