@@ -47,7 +47,9 @@ def _builds(first: Build, rebuild: Callable[..., Build], sram: float) -> Iterato
     yield first
     room = sram - (first.sram - _scheduled_sram(first))
     bound = [f"--arena-cache-size={max(int(room), 0)}"] if first.sram > sram else []
-    for arguments in [bound] * bool(bound and room > 0) + [[_SIZE_FIRST, *bound]]:
+    attempts = [bound] if bound and room > 0 else []
+    attempts.append([_SIZE_FIRST, *bound])
+    for arguments in attempts:
         try:
             yield rebuild(*arguments)
         except Refusal:  # it has found no schedule within that bound
@@ -107,6 +109,8 @@ def _notes(title: str, allocations: Sequence[Allocation], build: Build, graph: G
         what = "a buffer of Vela's own"
         if tensor := build.compilation.tensor_named(each.name):
             what = _described(tensor, producer.get(tensor), graph)
+            if not tensor.is_constant and each.nbytes < tensor.dtype.nbytes(tensor.type.size):
+                what = f"a stripe of {what}"
         notes.append(f"{title}: {size_text(each.nbytes)} for {what}")
     return notes
 

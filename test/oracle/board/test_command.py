@@ -242,8 +242,11 @@ def test_a_cache_is_held_to_the_limit():
 def test_the_tensors_at_the_peak_are_named():
     text = refusal(*hourglass(), "--consumer", U55, "--sram", "20K", "--report", "r.html")
     assert "size-first schedule, and --sram allows 20.0 KiB" in text
-    assert "at the peak: 16.0 KiB for 'stage2', a tensor<1x64x64x4xi8> of " in text
+    assert "24.0 KiB for a stripe of a tensor<1x64x64x64xi8> of tosa.clamp 'stage1'" in text
+    assert "16.0 KiB for a tensor<1x64x64x4xi8> of tosa.clamp 'stage2'" in text
     assert "12.0 KiB for the input 'image', a tensor<1x64x64x3xi8>" in text
+    listed = sum(map(float, re.findall(r"at the peak: ([\d.]+) KiB", text)))
+    assert f"it needs {listed} KiB of SRAM" in text
 
 
 def test_check_compiles_if_it_is_given_a_limit():
