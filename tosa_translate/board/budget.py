@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from ..ethos_u.compiled import FAST_SCRATCH, SCRATCH
 from ..ir.dtypes import I16
-from ..ir.graph import Graph, Operator, Tensor
+from ..ir.graph import Graph, Operator, Tensor, nbytes
 from ..ir.uses import producers
 from ..options import BoardOptions
 from ..support.diagnostics import Diagnostic, Refusal, TranslationError, brief
@@ -109,7 +109,7 @@ def _notes(title: str, allocations: Sequence[Allocation], build: Build, graph: G
         what = "a buffer of Vela's own"
         if tensor := build.compilation.tensor_named(each.name):
             what = _described(tensor, producer.get(tensor), graph)
-            if not tensor.is_constant and each.nbytes < tensor.dtype.nbytes(tensor.type.size):
+            if not tensor.is_constant and each.nbytes < nbytes(tensor):
                 what = f"a stripe of {what}"
         notes.append(f"{title}: {size_text(each.nbytes)} for {what}")
     return notes

@@ -120,6 +120,11 @@ class Tensor:
         return f"<Tensor {self.name or 'unnamed'}: {self.type}>"
 
 
+def nbytes(tensor: Tensor) -> int:
+    """A dynamic size counts as 1."""
+    return tensor.dtype.nbytes(abs(tensor.type.size))
+
+
 def numbers(tensor: Tensor) -> tuple[Any, ...] | None:
     """The values of a small constant, flat; None if it is no constant."""
     if tensor.data is None:

@@ -6,13 +6,13 @@ import heapq
 from collections.abc import Iterable, Iterator
 
 from ...interpreter import evaluate
-from ...ir.graph import Block, Operator, Tensor
+from ...ir.graph import Block, Operator, Tensor, nbytes
 from ...ir.packing import Array, blocks_of
 from ...ops.table import IDENTITY
 from ...support.data import Data
 from ...support.diagnostics import Refusal
 from .deferred import ALLOWANCE, Deferred, deferred, mapped
-from .optimizer import Optimizer, nbytes
+from .optimizer import Optimizer
 
 _LEAST_WORKSPACE = 1 << 20
 """No intermediate result is larger than this, or else than the largest constant."""

@@ -36,8 +36,3 @@ class Optimizer(Rewriter):
                 for way in OPS[kind].support(types)
             )
         return self._supported[key]
-
-
-def nbytes(tensor: Tensor) -> int:
-    """A dynamic size counts as 1."""
-    return tensor.dtype.nbytes(abs(tensor.type.size))

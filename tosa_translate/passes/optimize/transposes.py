@@ -11,11 +11,11 @@ from collections.abc import Hashable, Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
-from ...ir.graph import Operator, Shape, Tensor, TensorType, data_operands, numbers
+from ...ir.graph import Operator, Shape, Tensor, TensorType, data_operands, nbytes, numbers
 from ...ops.table import kinds_with
 from .chains import Route, best_route, following, preceding, rearranged
 from .deferred import ALLOWANCE
-from .optimizer import Optimizer, nbytes
+from .optimizer import Optimizer
 from .rearrangements import Chain, fitted, inverse, moved_axis, shortened
 
 _ALONG_AXES = {"concat": (), "reverse": (), "pad": (0, 0), "slice": (0,), "tile": (1,)}

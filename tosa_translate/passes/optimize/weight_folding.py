@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ...ir.dtypes import F16, F32, F64, FLOATS
-from ...ir.graph import Operator, Tensor, TensorType, with_constant
+from ...ir.graph import Operator, Tensor, TensorType, nbytes, with_constant
 from ...ir.packing import Array, pack, row_blocks
 from ...ir.profiles import MOST_AXES
 from ...support.data import Data
 from .affine import Affine, affine_of, applied
 from .chains import preceding, rearranged, step_of
 from .deferred import ALLOWANCE, mapped, rows_of
-from .optimizer import Optimizer, nbytes
+from .optimizer import Optimizer
 from .rearrangements import Chain, Step, inverse, transposed
 
 PRODUCTS = ("conv2d", "conv3d", "depthwise_conv2d", "transpose_conv2d", "matmul")
