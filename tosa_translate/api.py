@@ -10,14 +10,13 @@ from typing import TYPE_CHECKING, Any, overload
 
 from . import pipeline
 from .formats.in_memory import export_graph
-from .importers.import_request import ProgramSource
 from .ir.graph import Graph
 from .options import BoardOptions, Options
 from .support.diagnostics import Diagnostic, Place, Report, TranslationError, brief, failure
 from .support.output import replacing_all
 from .support.progress import Progress
 from .support.protection import protecting_inputs
-from .support.source import Source
+from .support.source import ProgramSource, Source
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, TypeVar
 
-from .importers.import_request import ImportRequest, ProgramSource
 from .importers.packages import need_packages
 from .ir.graph import Graph
 from .ir.import_result import ImportResult
@@ -18,11 +17,12 @@ from .support.diagnostics import Place, Refusal, Report, failure
 from .support.output import is_stream, replacing, replacing_all
 from .support.progress import Progress
 from .support.protection import note_input
-from .support.source import Source
+from .support.source import ProgramSource, Source
 from .translation import Purpose, Translation, sample_sizes
 
 if TYPE_CHECKING:
     from .board.deployment import Deployment
+    from .importers.import_request import ImportRequest
 
 FORMATS = ("tosa", "json", "mlir", "mlirbc", "dot", "tflite", "c")
 BOARD_FORMATS = ("tflite", "c")
@@ -121,7 +121,9 @@ def read(source: Source, options: Options, report: Report, progress: Progress) -
     )
 
 
-def _request(options: Options, report: Report) -> ImportRequest:
+def _request(options: Options, report: Report) -> "ImportRequest":
+    from .importers.import_request import ImportRequest
+
     return ImportRequest(
         input_shapes=options.input_shapes or {},
         input_values=options.input_values or {},

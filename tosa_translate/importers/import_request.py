@@ -5,18 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..support.source import Source
-
 if TYPE_CHECKING:
     from ..formats.samples import SampleSizes
-
-
-class ProgramSource(Source):
-    """A PyTorch program in memory, in the place of a file."""
-
-    def __init__(self, program: Any) -> None:
-        super().__init__("<program>", b"")
-        self.program = program
 
 
 class Variable(NamedTuple):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import dropwhile
+from itertools import chain, dropwhile
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -304,8 +304,7 @@ class Graph:
 
     def walk(self) -> Iterator[Operator]:
         """Every operator, at any depth."""
-        for block in self.main.blocks():
-            yield from block.operators
+        return chain.from_iterable(block.operators for block in self.main.blocks())
 
     def __repr__(self) -> str:
         return f"<Graph {self.inputs} -> {self.outputs}>"

@@ -25,7 +25,7 @@ def numpy_dtype(dtype: DType) -> np.dtype[Any]:
 
 
 def dtype_named(name: str) -> np.dtype[Any]:
-    """ml_dtypes takes longer to import than numpy, so only its own types do."""
+    """ml_dtypes is imported only for its own types."""
     home = np if hasattr(np, name) else importlib.import_module("ml_dtypes")
     scalar: type[np.generic] = getattr(home, name)
     return np.dtype(scalar)

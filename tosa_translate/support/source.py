@@ -128,3 +128,11 @@ class Source:
 
 def _shown(raw: bytes) -> str:
     return "".join(c if c.isprintable() else " " for c in raw.decode(errors="replace"))
+
+
+class ProgramSource(Source):
+    """A PyTorch program in memory, in the place of a file."""
+
+    def __init__(self, program: object) -> None:
+        super().__init__("<program>", b"")
+        self.program = program

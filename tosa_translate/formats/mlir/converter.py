@@ -142,7 +142,7 @@ class Values:
 
 
 def _quantization(spelling: str) -> Quantization | None:
-    if match := re.search(_PER_TENSOR, "".join(spelling.split())):
+    if "!quant" in spelling and (match := re.search(_PER_TENSOR, "".join(spelling.split()))):
         return Quantization(float(match[2]), int(match[3] or 0), is_unsigned=match[1] == "u")
     return None
 

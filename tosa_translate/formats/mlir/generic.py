@@ -114,7 +114,7 @@ class Generic:
     def ending(self, attributes: list[bytes], operands: int, results: int, offset: int) -> bytes:
         """What follows an operation's operands and regions."""
         sides = (b",".join([_PLACEHOLDER] * count) for count in (operands, results))
-        ending = b":(%s)->(%s)" % tuple(sides)
+        ending = b":" + self.aliases.share(b"!", b"(%s)->(%s)" % tuple(sides), offset)
         if not attributes:
             return ending
         alias = self.aliases.share(b"#", b"{%s}" % b",".join(attributes), offset)

@@ -45,6 +45,7 @@ class _Known(NamedTuple):
     kind: OpKind
     attributes: Attributes
     has_literal: bool
+    operand_indices: range
 
 
 class Walker:
@@ -131,16 +132,19 @@ class Walker:
         origin, template = NOWHERE, None
         for operation in operations:
             origin = origin + 1 if template else self.generic.origin_of(operation)
-            operands, at = operation.operands, type_starts[origin]
+            template, at = templates[origin], type_starts[origin]
+            alike = known.get(template)
+            indices = alike.operand_indices if alike else range(len(operation.operands))
+            operands = operation.operands if indices else ()
             inputs: list[Tensor] = []
-            for index in range(len(operands)):  # their iterator would end with a slow exception
+            for index in indices:  # their iterator would end with a slow exception
                 tensor = tensors.get(hash(operands[index]))
                 if tensor is None or tensor.type is not types[numbers[at]]:
                     tensor = self._checked(tensor, types[numbers[at]], origin, index)
                 inputs.append(tensor)
                 at += 1
-            if alike := known.get(template := templates[origin]):
-                kind, attributes, has_literal = alike
+            if alike:
+                kind, attributes, has_literal, _ = alike
                 tensors[hash(operation.result)] = result = Tensor(types[numbers[at]])
                 append(Operator(kind, inputs, [result], attributes, origin))
                 if has_literal:
@@ -215,7 +219,8 @@ class Walker:
             if constant is not OWN_LITERAL:
                 return
         if template and op.kind is not BROKEN and len(op.outputs) == 1:
-            self._known[template] = _Known(op.kind, op.attributes, constant is OWN_LITERAL)
+            has_literal, indices = constant is OWN_LITERAL, range(len(op.inputs))
+            self._known[template] = _Known(op.kind, op.attributes, has_literal, indices)
 
     def _fill(self, tensor: Tensor, value: object, origin: int, at: int) -> None:
         """`at` is where the tensor's type is. That of the line's literal follows it."""

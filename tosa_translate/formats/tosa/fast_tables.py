@@ -101,7 +101,8 @@ class FastTables:
         packer, names, attributes, handles = self.packer, self.names, self.attributes, array("q")
         vtable, out = packer.vtable(24, (4, 8, 12, 16, 20)), packer.backwards
         with_locations, name_of = self.layout.with_locations, names.__getitem__
-        pack_input, pack_output, pack_one, pack_two, pack_table = map(_words, (1, 2, 3, 4, 7))
+        pack_input, pack_output, pack_table = map(_words, (1, 2, 7))
+        pack_one, pack_two, pack_three = map(_words, (3, 4, 5))
         for op in operators:
             kind, outputs = op.kind, op.outputs
             if with_locations or len(outputs) != 1 or op.regions or kind is VARIABLE_READ:
@@ -111,13 +112,21 @@ class FastTables:
             key = attributes.key(op, outputs[0].type.dtype) if kind.attributes else kind
             attribute = attributes.get(key) or self._attribute(op, key)
             inputs, opcode = op.inputs, kind.opcode
-            if (count := len(inputs)) == 1:
+            if (count := len(inputs)) == 0:
+                output = names[outputs[0]]
+                out += pack_output(len(out) + 4 - output, 1)
+            elif count == 1:
                 first, output, end = names[inputs[0]], names[outputs[0]], len(out)
                 out += pack_one(end + 4 - output, 1, end + 12 - first)
             elif count == 2:
                 first, second = names[inputs[0]], names[inputs[1]]
                 output, end = names[outputs[0]], len(out)
                 out += pack_two(end + 4 - output, 1, end + 12 - second, end + 16 - first)
+            elif count == 3:
+                first, second, third = names[inputs[0]], names[inputs[1]], names[inputs[2]]
+                output, end = names[outputs[0]], len(out)
+                to_inputs = end + 12 - third, end + 16 - second, end + 20 - first
+                out += pack_three(end + 4 - output, 1, *to_inputs)
             else:
                 *used, output = map(name_of, inputs + outputs)
                 out += pack_output(len(out) + 4 - output, 1)

@@ -15,8 +15,8 @@ from torch.utils import _pytree
 from ...ir.import_result import ImportResult
 from ...support.diagnostics import NOWHERE, Place, Refusal, Report, brief, failure
 from ...support.progress import Progress
-from ...support.source import Source
-from ..import_request import ImportRequest, ProgramSource, Variable
+from ...support.source import ProgramSource, Source
+from ..import_request import ImportRequest, Variable
 from ..onnx.model_reader import read_onnx
 from .archive import load_archive
 from .translations import quantization_table, view_copies

@@ -38,7 +38,7 @@ def _as_held(zero_point: Value, x: Value) -> Value:
 
 def saturated(x: Value, dtype: SourceType) -> Value:
     """Floats as a float type of 8 bits or less, without overflow."""
-    import ml_dtypes  # which is slow to import
+    import ml_dtypes
 
     most = float(ml_dtypes.finfo(dtype).max)  # type: ignore[no-untyped-call]
     return clip(x.astype(np.float32), -most, most).astype(dtype)

@@ -3,8 +3,6 @@
 Consumers refuse such a graph, crash on it, or give numbers of their own.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -59,11 +57,12 @@ _RANGES: dict[str, Callable[[Operator], list[_Range]]] = {
 
 
 def undefined_results(graph: Graph) -> Iterator[tuple[Operator, Refusal]]:
+    restricted = [op for op in graph.walk() if op.kind in _RANGES]
+    if not restricted:
+        return
     constants = constants_of(graph)
     known: dict[Hashable, str | None] = {}
-    for op in graph.walk():
-        if op.kind not in _RANGES:
-            continue
+    for op in restricted:
         problems = []
         for allowed in _RANGES[op.kind](op):
             operand = op.inputs[allowed.operand]
@@ -89,7 +88,7 @@ def _outside(pieces: Iterable[Sequence[float]], allowed: _Range) -> str | None:
     return None
 
 
-def _repeated_index(indices: Array | None) -> str | None:
+def _repeated_index(indices: "Array | None") -> str | None:
     if indices is None or indices.ndim != 2 or indices.dtype.kind != "i":
         return None
     ordered = indices.copy()

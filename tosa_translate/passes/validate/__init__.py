@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Mapping
-from operator import attrgetter
 
 from ...ir.attribute_cache import AttributeCache
 from ...ir.attributes import ENUMERATIONS
@@ -23,7 +22,6 @@ _MOST_TYPES_LISTED = 12
 _MOST_REMEMBERED = 4096
 _NARROWER = {F64: F32, I64: I32}
 _USUAL = LEVELS["8K"]
-_type_of, _dtype_of = attrgetter("type"), attrgetter("type.dtype")
 
 
 def validate(
@@ -48,6 +46,7 @@ class _Validator:
         # Models repeat themselves, so an operator like a recent one is not examined again.
         seen, types = AttributeCache[list[Finding]](), self.types
         depths: dict[Block, int] = {graph.main: 0}
+        last_sound_type = None
         for block in graph.main.blocks():
             for tensor in block.inputs:
                 self._tell(block.origin, "an input", self._of_type(tensor.type))
@@ -58,10 +57,14 @@ class _Validator:
                 if not kind.opcode:
                     continue
                 for tensor in op.outputs:
+                    if tensor.type is last_sound_type:
+                        continue
                     if (findings := types.get(tensor.type)) is None:
                         findings = self._of_type(tensor.type)
                     if findings:
                         self._tell(op.origin, subject(kind), findings)
+                    else:
+                        last_sound_type = tensor.type
                 key = seen.key(op, _what_decides(op))
                 if (findings := seen.get(key)) is None:
                     findings = self._of_operator(op, depths[block] + 1)
@@ -115,9 +118,9 @@ class _Validator:
                 found += self.needs.version(DRAFT, attribute.name)
         is_dynamic = False
         for operand, tensor in zip(context.operands, op.inputs, strict=True):
-            if operand.constant and tensor.data is None and tensor not in self.computed:
+            if tensor.data is None and operand.constant and tensor not in self.computed:
                 is_dynamic = True
-        dtypes = map(_dtype_of, op.inputs + op.outputs)
+        dtypes = [tensor.type.dtype for tensor in op.inputs + op.outputs]
         key = self.combinations.key(op, (len(op.inputs), is_dynamic, *dtypes))
         try:
             if (of_types := self.combinations.get(key)) is None:
@@ -171,12 +174,16 @@ def _what_decides(op: Operator) -> Hashable:
         return op.outputs[0].type.dtype
     if traits.elementwise and not kind.constant_inputs:
         result = op.outputs[0].type
+        dtypes = [result.dtype]
         for tensor in inputs:
-            if tensor.type is not result and tensor.type.shape != result.shape:
+            if (type := tensor.type) is not result and type.shape != result.shape:
                 break
+            dtypes.append(type.dtype)
         else:  # it is valid at every shape or at none
-            return tuple(map(_dtype_of, inputs + op.outputs))
-    known: list[Hashable] = [len(inputs), *map(_type_of, inputs + op.outputs)]
+            return tuple(dtypes)
+    known: list[Hashable] = [len(inputs)]
+    for tensor in inputs + op.outputs:
+        known.append(tensor.type)
     for index in kind.constant_inputs:
         known.append(inputs[index].data or inputs[index])
     return tuple(known)

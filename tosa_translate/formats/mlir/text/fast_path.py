@@ -55,10 +55,13 @@ class FastPath:
                 if inner_type or not (match := _CONSTANT_END.match(text, scanner.at)):
                     break
                 name, operands, (rest, location) = constant, b"", match.groups()
-            if not (known := recent.get(key := (name, rest)) or self._retyped(table, key, word)):
-                ends = (None, match.end(1)) if constant else (match.end(5), match.end(6))
-                new = NewLine(key, *ends)
-                break
+            if not (known := recent.get(key := (name, rest))):
+                if len(recent) > _MOST_REMEMBERED:
+                    recent.clear()
+                if not (known := self._retyped(table, key, word)):
+                    ends = (None, match.end(1)) if constant else (match.end(5), match.end(6))
+                    new = NewLine(key, *ends)
+                    break
             template, types = known
             if constant:
                 out.literal_of[len(lines)] = literal
@@ -80,7 +83,7 @@ class FastPath:
         ends = None if is_constant else op.operands_end, scanner.at
         if template and ends == line[1:]:
             name, rest = line.key
-            self._remember(line.key, template, types)
+            self._recent[line.key] = template, types
             attributes, spellings = _split(rest, is_constant)
             if spellings[: len(types) - is_constant] == op.operand_types + op.result_types:
                 self._templates[name, attributes] = template, len(types)
@@ -97,13 +100,6 @@ class FastPath:
             return None
         if count != len(types) or 0 in types or (is_constant and types[-1] in table.unparsed):
             return None
-        return self._remember(key, template, types)
-
-    def _remember(
-        self, key: Key, template: LineTemplate, types: list[int]
-    ) -> tuple[LineTemplate, list[int]]:
-        if len(self._recent) > _MOST_REMEMBERED:
-            self._recent.clear()
         self._recent[key] = known = template, types
         return known
 
@@ -112,7 +108,8 @@ def _split(rest: bytes, is_constant: object) -> tuple[bytes, list[bytes]]:
     """The end of a line as its attributes, and the types of its operands, result and literal."""
     attributes, _, signature = rest.rpartition(b" : (")
     operands, _, result = signature.partition(b") -> ")
-    types = [*operands.split(b", "), result] if operands else [result]
+    types = operands.split(b", ") if operands else []
+    types.append(result)
     if is_constant:
         type, bracket, after = attributes.partition(b">")
         return type[:3] + after, [*types, type[3:] + bracket]
