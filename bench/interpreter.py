@@ -18,6 +18,8 @@ INPUTS = f"{DEV}/python {BENCH}/interpreter_inputs.py"
 ROWS = (  # a name, the model, and the number of samples
     ("ResNet-18, one sample", "resnet18", 1),
     ("ResNet-18, 20 samples", "resnet18", 20),
+    ("sixteen 3x3 convolutions of 56x56x64, one sample", "convolutions", 1),
+    ("sixteen 3x3 convolutions of 56x56x64, 20 samples", "convolutions", 20),
     ("Whisper-tiny's encoder", "whisper", 1),
     ("int8 ResNet-18, 20 samples", "int8", 20),
     ("10 tiny operators", "ops10", 1),
@@ -37,7 +39,7 @@ def make_model(model, folder):
     if model in ("resnet18", "whisper"):
         shell(f"{TORCH} export {model} {model}.mlirbc", folder)
         shell(f"{OURS} {model}.mlirbc {NARROW} -o {model}.tosa", folder)
-    elif model in ("int8", "loop"):
+    elif model in ("convolutions", "int8", "loop"):
         shell(f"{INPUTS} {model} {model}.tosa", folder)
     else:
         make(f"{model}.tosa", folder, None)

@@ -1,6 +1,6 @@
 """The part of bench/interpreter.py that needs numpy. It runs apart, so that one stays small.
 
-usage: interpreter_inputs.py int8|loop|time FILE.tosa
+usage: interpreter_inputs.py convolutions|int8|loop|time FILE.tosa
        interpreter_inputs.py samples FILE.tosa COUNT
 """
 
@@ -13,6 +13,16 @@ import numpy as np
 
 from tosa_translate import Builder, load, save
 from tosa_translate.interpreter import Interpreter
+
+
+def convolutions(path):
+    b, random = Builder(), np.random.default_rng(0)
+    x = b.input("f32", (1, 56, 56, 64))
+    for _ in range(16):
+        weight = random.normal(0, 1 / 17, (64, 3, 3, 64)).astype(np.float32)
+        bias = random.normal(0, 0.1, 64).astype(np.float32)
+        x = b.clamp(b.conv2d(x, weight, bias, pad=(1, 1, 1, 1)), 0.0, 6.0)
+    save(b.build(x), path)
 
 
 def int8(path):
@@ -84,4 +94,5 @@ def samples(path, count):
 
 
 if __name__ == "__main__":
-    {"int8": int8, "loop": loop, "time": time, "samples": samples}[sys.argv[1]](*sys.argv[2:])
+    jobs = {job.__name__: job for job in (convolutions, int8, loop, time, samples)}
+    jobs[sys.argv[1]](*sys.argv[2:])

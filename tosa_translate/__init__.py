@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from .api import load, save, serialize_pass, translate
     from .builder import Builder
     from .ir.graph import Block, Graph, Operator, Tensor
-    from .runtime import Runner, run
+    from .runtime.runner import Runner, run
     from .support.diagnostics import Diagnostic, TranslationError
 
 __version__ = "0.2.0"
@@ -31,8 +31,8 @@ __all__ = [
 
 _HOMES = {
     "Builder": "builder",
-    "Runner": "runtime",
-    "run": "runtime",
+    "Runner": "runtime.runner",
+    "run": "runtime.runner",
     "Diagnostic": "support.diagnostics",
     "TranslationError": "support.diagnostics",
 }

@@ -8,6 +8,7 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,7 +19,6 @@ from ..formats.samples import Normalization, SampleReader, Samples, naming_sampl
 from ..formats.samples.keys import listed_keys, says_labels
 from ..ir.array_types import storable
 from ..ir.packing import Array
-from ..runtime.dump import Dump
 from ..runtime.session import Session
 from ..runtime.spool import ArrayWriter, Spool
 from ..support.diagnostics import Place, TranslationError, failure
@@ -27,6 +27,9 @@ from ..support.protection import protecting_inputs
 from .display import showing
 from .run_arguments import ERROR
 from .run_models import Models
+
+if TYPE_CHECKING:
+    from ..runtime.dump import Dump
 
 MISMATCH = 1
 _VALUES_SHOWN = 6
@@ -101,7 +104,7 @@ class _ModelRun:
             if self.comparison:
                 held.callback(self.comparison.close)
             saved, dumped = (ArrayWriter(spool, stacked=self.samples.stacked) for _ in range(2))
-            dump = Dump(self.session, args.tensors, dumped) if args.dump else None
+            dump = self._dump(dumped) if args.dump else None
             # All of the files are written, or none. One that cannot be shows before the run.
             writers = [(args.output, saved), (args.dump, dumped)]
             files = {path: held.enter_context(replacing(path)) for path, _ in writers if path}
@@ -112,6 +115,11 @@ class _ModelRun:
                     with writing_to(path):
                         writer.write_npz(files[path], self.count)
                         files[path].flush()  # a full disk must show before any file is in place
+
+    def _dump(self, writer: ArrayWriter) -> Dump:
+        from ..runtime.dump import Dump
+
+        return Dump(self.session, self.args.tensors, writer)
 
     def _run_samples(self, saved: ArrayWriter | None, dump: Dump | None) -> None:
         self.progress.begin("running", self.count if self.count > 1 else 0)

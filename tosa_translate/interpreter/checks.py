@@ -58,6 +58,9 @@ def require(holds: Array, problem: str, *operands: Any) -> None:
 
 def extremes(array: Array) -> tuple[int, int]:
     """The least and the greatest of some integers."""
+    if array.size == 1:
+        value = array.item()
+        return value, value
     if array.size <= _FEW:
         listed = array.ravel().tolist()
         return min(listed), max(listed)

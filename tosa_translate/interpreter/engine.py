@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -15,12 +17,15 @@ from ..support.diagnostics import Refusal
 from .checks import located
 from .kernels.control import CustomFunctions, Variables, check_array
 from .schedule import Planner
-from .storage import read_only
+from .storage import keep_freed_memory, read_only
+from .straight_line import StraightLine, straight_line
 
 Observer = Callable[[Operator | None, Tensor, Array], object]
 """Sees each input of the graph (with no operator) and each result but those of `const` operators,
 in the order of execution. It may keep the arrays, and must not change them.
 """
+
+_OFTEN = 16  # runs of a block, after which it is worth the time to make one function of it
 
 
 class Interpreter:
@@ -40,7 +45,8 @@ class Interpreter:
     ) -> None:
         self.graph, self.max_iterations, self._frugal = graph, max_iterations, frugal
         self._custom, self.variables = custom or {}, Variables(graph)
-        self._planner: Planner | None = None
+        self._blocks: _Blocks | None = None
+        keep_freed_memory()
 
     def reset(self) -> None:
         """Gives the variables their initial values."""
@@ -50,13 +56,14 @@ class Interpreter:
         """The outputs, as new arrays. Raises a `TranslationError` at the operator that fails."""
         graph, observed = self.graph, observe is not None
         arrays = self._checked(inputs)
-        if self._planner is None or self._planner.observed != observed:
-            self._planner = Planner(graph, self.variables, self._custom, observed, self._frugal)
+        if self._blocks is None or self._blocks.planner.observed != observed:
+            planner = Planner(graph, self.variables, self._custom, observed, self._frugal)
+            self._blocks = _Blocks(planner)
         if observe:
             for tensor, array in zip(graph.inputs, arrays, strict=True):
                 observe(None, tensor, array)
         with np.errstate(all="ignore"):
-            nesting.run(_Run(self._planner, observe, self.max_iterations).block(graph.main, arrays))
+            nesting.run(_Run(self._blocks, observe, self.max_iterations).block(graph.main, arrays))
         return [array.copy() for array in arrays]
 
     def _checked(self, inputs: Sequence[Array]) -> list[Array]:
@@ -74,16 +81,35 @@ class Interpreter:
         return arrays
 
 
+class _Blocks:
+    """What outlasts one execution: the plans, and the functions of the blocks that run often."""
+
+    def __init__(self, planner: Planner) -> None:
+        self.planner = planner
+        self.functions: dict[Block, StraightLine | None] = {}
+        self._runs = Counter[Block]()
+
+    def count_run(self, block: Block) -> None:
+        self._runs[block] += 1
+        if self._runs[block] == _OFTEN and not self.planner.observed:
+            locate = functools.partial(located, self.planner.graph)
+            self.functions[block] = straight_line(block, self.planner.plan(block), locate)
+
+
 class _Run:
     """One execution of a graph. Its methods replace the arguments in `arrays` by the results."""
 
     def __init__(
-        self, planner: Planner, observe: Observer | None, max_iterations: int | None
+        self, blocks: _Blocks, observe: Observer | None, max_iterations: int | None
     ) -> None:
-        self.planner, self.observe, self.max_iterations = planner, observe, max_iterations
+        self.blocks, self.planner = blocks, blocks.planner
+        self.observe, self.max_iterations = observe, max_iterations
         self.values: dict[Tensor, Array] = {}
 
     def block(self, block: Block, arrays: list[Array]) -> nesting.Task:
+        if whole := self.blocks.functions.get(block):
+            arrays[:] = whole(*arrays)
+            return
         (constants, steps), values, observe = self.planner.plan(block), self.values, self.observe
         values.update(constants)
         values.update(zip(block.inputs, arrays, strict=True))
@@ -109,6 +135,7 @@ class _Run:
             for tensor in step.freed:
                 del values[tensor]
         arrays[:] = [values[tensor] for tensor in block.outputs]
+        self.blocks.count_run(block)
 
     def branch(self, op: Operator, arrays: list[Array]) -> nesting.Task:
         region = op.regions[0 if self._holds(op, arrays.pop(0)) else 1]
@@ -118,14 +145,16 @@ class _Run:
 
     def loop(self, op: Operator, arrays: list[Array]) -> nesting.Task:
         condition, body = op.regions
-        iterations = 0
+        iterations, functions = 0, self.blocks.functions
         # Where all sizes are static, validation has shown that they agree.
         dynamic = not all(tensor.type.is_static for tensor in op.inputs + body.outputs)
         while True:
-            verdict = list(arrays)
             if dynamic:
                 self._check(op, arrays, condition.inputs)
-            yield self.block(condition, verdict)
+            if whole := functions.get(condition):  # here too, since a task would take longer
+                verdict: Sequence[Array] = whole(*arrays)
+            else:
+                yield self.block(condition, verdict := list(arrays))
             if not self._holds(op, verdict[0]):
                 break
             if self.max_iterations is not None and iterations >= self.max_iterations:
@@ -134,7 +163,10 @@ class _Run:
                 raise located(self.planner.graph, op, Refusal(message, help))
             if dynamic:
                 self._check(op, arrays, body.inputs)
-            yield self.block(body, arrays)
+            if whole := functions.get(body):
+                arrays[:] = whole(*arrays)
+            else:
+                yield self.block(body, arrays)
             iterations += 1
         self._check(op, arrays, op.outputs)
 

@@ -26,7 +26,7 @@ class Step:
 
     __slots__ = ("freed", "function", "inputs", "op")
 
-    def __init__(self, op: Operator, inputs: Sequence[Tensor], freed: Sequence[Tensor]) -> None:
+    def __init__(self, op: Operator, inputs: list[Tensor], freed: list[Tensor]) -> None:
         self.op, self.inputs, self.freed = op, inputs, freed
         self.function: Function | None = None
 
@@ -158,6 +158,6 @@ def _partition(block: Block) -> tuple[list[Operator], list[Operator]]:
 
 def _replay(op: Operator, constants: Mapping[Tensor, Array]) -> Step:
     """A step that shows the observer what was folded."""
-    step, results = Step(op, (), ()), [constants[tensor] for tensor in op.outputs]
+    step, results = Step(op, [], []), [constants[tensor] for tensor in op.outputs]
     step.function = lambda: results[0] if len(results) == 1 else results
     return step

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,20 @@ CACHE_ITEMS = 1 << 15
 """Elements handled at a time by kernels of several passes, so that each pass finds them cached."""
 
 _USER_DEFINED = 2  # in a numpy dtype's `isbuiltin`
+_FEW_CHANNELS = 4
 _LONGEST_FOLD = 16
 _LEAST_FOLDED = 1024
+_LARGEST_KEPT = 8 << 20  # bytes
+
+
+@functools.cache
+def keep_freed_memory() -> None:
+    """glibc gives freed arrays back to the system, and each page of the next one then faults.
+
+    That took a third of the time of convolutions. It keeps arrays up to the size of the largest
+    that it has freed, so we free a large one, which costs nothing while it is untouched.
+    """
+    np.empty(_LARGEST_KEPT, np.uint8)
 
 
 @functools.cache
@@ -82,7 +94,8 @@ def reduced(ufunc: np.ufunc, array: Array, axis: int) -> Any:
     length = array.shape[axis]
     if not 2 <= length <= _LONGEST_FOLD or array.size < length * _LEAST_FOLDED:
         return ufunc.reduce(array, axis, array.dtype)
-    first, second, *others = np.moveaxis(array, axis, 0)
+    before = (slice(None),) * (axis % array.ndim)
+    first, second, *others = [array[(*before, index)] for index in range(length)]
     result = ufunc(first, second)
     for other in others:
         ufunc(result, other, out=result)
@@ -102,17 +115,32 @@ def chunks(shape: Shape, most: int) -> Iterable[tuple[Any, ...]]:
     return ((*outer, slice(i, i + step)) for outer in np.ndindex(*shape[:axis]) for i in starts)
 
 
-def padded(array: Array, padding: tuple[int, ...], fill: Any, dtype: Any) -> Array:
-    """A C-ordered copy as `dtype`. `padding` has the amounts before and after, for each axis."""
-    axes = list(zip(padding[::2], array.shape, padding[1::2], strict=True))
-    shape = tuple(map(sum, axes))
-    check_size(shape, np.dtype(dtype).itemsize, "the padded input")
-    result = np.empty(shape, dtype)
-    inner = result
+def padder(shape: Shape, padding: tuple[int, ...], dtype: Any) -> Callable[[Array, Any], Array]:
+    """A function from an array of this shape and a filler, to a C-ordered copy as `dtype`.
+
+    `padding` has the amounts before and after, for each axis.
+    """
+    axes = list(zip(padding[::2], shape, padding[1::2], strict=True))
+    padded_shape = tuple(map(sum, axes))
+    check_size(padded_shape, np.dtype(dtype).itemsize, "the padded input")
+    inner = tuple(slice(before, before + size) for before, size, _ in axes)
+    margins: list[tuple[Any, ...]] = []
     for axis, (before, size, after) in enumerate(axes):
-        if before or after:
-            inner[along(axis, slice(before))] = fill
-            inner[along(axis, slice(before + size, None))] = fill
-            inner = inner[along(axis, slice(before, before + size))]
-    inner[...] = array
-    return result
+        margins += [(*inner[:axis], slice(before))] if before else []
+        margins += [(*inner[:axis], slice(before + size, None))] if after else []
+    if math.prod(padded_shape) <= CACHE_ITEMS:
+        margins = [(...,)]  # one call is faster
+    has_few_channels = len(shape) > 1 and shape[-1] <= _FEW_CHANNELS < shape[-2]
+
+    def pad(array: Array, fill: Any) -> Array:
+        result = np.empty(padded_shape, dtype)
+        for margin in margins:
+            result[margin] = fill
+        if has_few_channels and array.strides[-1] > array.strides[-2]:
+            for channel in range(shape[-1]):  # numpy would pay for each pixel
+                result[inner][..., channel] = array[..., channel]
+        else:
+            result[inner] = array
+        return result
+
+    return pad

@@ -11,12 +11,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..support.data import CHUNK, Buffer
 from .dtypes import I48, DType
 
-Array = NDArray[Any]
+Array = np.ndarray[Any, np.dtype[Any]]
 
 
 def numpy_dtype(dtype: DType) -> np.dtype[Any]:

@@ -74,7 +74,7 @@ def maximum_or_minimum(call: Call) -> Function:
 def clamp(call: Call) -> Function:
     attributes, dtype = call.op.attributes, array_dtype(call.dtype)
     bounds = np.array([attributes["min_val"], attributes["max_val"]], dtype)
-    low, high = bounds.astype(working_dtype(call.dtype))
+    low, high = map(np.asarray, bounds.astype(working_dtype(call.dtype)))  # faster than scalars
     if attributes["nan_mode"] == "IGNORE":
         return _applied(call, lambda x, out=None: np.fmin(np.fmax(x, low, out=out), high, out=out))
     return _applied(call, lambda x, out=None: x.clip(low, high, out=out))

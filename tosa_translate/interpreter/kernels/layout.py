@@ -7,7 +7,7 @@ import numpy as np
 from ...ir.packing import Array
 from ..checks import require, require_between
 from ..kernel import Call, Function, kernel
-from ..storage import padded
+from ..storage import array_dtype, padder
 
 
 @kernel("identity", views="dense")
@@ -50,8 +50,8 @@ def concat(call: Call) -> Function:
 
 @kernel("pad")
 def pad(call: Call) -> Function:
-    padding = call.numbers("padding")
-    return lambda x, _, fill: padded(x, padding, fill, x.dtype)
+    function = padder(call.shapes[0], call.numbers("padding"), array_dtype(call.dtype))
+    return lambda x, _, fill: function(x, fill)
 
 
 @kernel("tile")

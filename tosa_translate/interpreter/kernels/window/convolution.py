@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
+from ....ir.dtypes import F32
 from ....ir.graph import Shape
 from ....ir.packing import Array
 from ...checks import check_size, require_partial_sums
 from ...kernel import Call, Function, kernel
-from ...storage import chunks, converted, padded
+from ...storage import chunks, converted, padder
 from ..dot_products import Factor, Products, with_separate_scales
 
 _WINDOW_ITEMS = 1 << 19
 """How many elements of the input's windows are copied out for one matrix product."""
+
+_MOST_TRANSPOSED = 1 << 17  # weights. A copy in the order that BLAS prefers takes memory
+_LONG_LOOP = 128  # elements, from which numpy's cost for each inner loop does not matter
 
 
 def _factors(call: Call, weight: int = 1) -> tuple[Factor, Factor]:
@@ -25,36 +30,83 @@ def _window_view(call: Call, products: Products, window: Shape, depth: int) -> F
     """A function from the input to a view with the axes [N, *positions, *window, C]."""
     pad, stride, dilation = map(call.numbers, ("pad", "stride", "dilation"))
     shape = (*call.shape[:-1], *window, depth)
+    padded = padder((*call.shapes[0][:-1], depth), (0, 0, *pad, 0, 0), products.dtype)
+    sizes = map(sum, zip(pad[::2], call.shapes[0][1:-1], pad[1::2], strict=True))
+    batch, *spatial, channel = _strides((1, *sizes, depth), products.dtype.itemsize)
+    steps = [n * step for each in (stride, dilation) for n, step in zip(each, spatial, strict=True)]
+    strides, has_padding = (batch, *steps, channel), any(pad)
 
     def view(x: Array) -> Array:
         x = products.values(products.left, x)
-        x = padded(x, (0, 0, *pad, 0, 0), 0, x.dtype) if any(pad) else np.ascontiguousarray(x)
-        batch, *spatial, channel = x.strides
-        steps = [
-            n * step for each in (stride, dilation) for n, step in zip(each, spatial, strict=True)
-        ]
-        return np.ndarray(shape, x.dtype, x, 0, (batch, *steps, channel))
+        x = padded(x, 0) if has_padding or not x.flags.c_contiguous else x
+        return np.ndarray(shape, x.dtype, x, 0, strides)
 
     return view
+
+
+def _strides(shape: Shape, itemsize: int) -> list[int]:
+    """Of an array in C order."""
+    return [itemsize * math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+
+
+def _copied(view: Array, run: int) -> Array:
+    """In C order. The last `run` elements lie side by side, and a short run moves as one item."""
+    if run >= _LONG_LOOP or view.flags.c_contiguous:
+        return np.ascontiguousarray(view)
+    axes = view.ndim - (1 if view.shape[-1] == run else 2)
+    runs = view.reshape(*view.shape[:axes], run).view(f"V{run * view.itemsize}")
+    return runs.copy().view(view.dtype).reshape(view.shape)
 
 
 def _dense(call: Call, weight_index: int) -> Function:
     channels, *window, depth = call.shapes[weight_index]
     length = math.prod(window) * depth
     products = Products(call, *_factors(call, weight_index), length)
-    read_weights = products.matrix_reader(lambda w: w.reshape(channels, length).T)
+    is_small = channels * length <= _MOST_TRANSPOSED and call.values[weight_index] is not None
+
+    def as_matrix(weights: Array) -> Array:
+        matrix = weights.reshape(channels, length).T
+        return matrix.copy() if is_small else matrix
+
+    read_weights = products.matrix_reader(as_matrix)
     view = _window_view(call, products, tuple(window), depth)
+    finish = _finisher(call, products)
+    run = depth * (window[-1] if call.numbers("dilation")[-1] == 1 else 1)
     shape = call.shape
 
     def convolve(x: Array, weight: Array, bias: Array, *_: Array) -> Array:
         windows, matrix = view(x), read_weights(weight)
         sums = np.empty(shape, products.accumulator)
         for part in chunks(shape[:-1], _WINDOW_ITEMS // length):
-            rows = np.ascontiguousarray(windows[part]).reshape(-1, length)
+            rows = _copied(windows[part], run).reshape(-1, length)
             products.matmul(rows, matrix, sums[part].reshape(-1, channels))
-        return products.finish(sums, bias)
+        return finish(sums, bias)
 
-    return convolve
+    def pointwise(x: Array, weight: Array, bias: Array, *_: Array) -> Array:
+        rows = np.ascontiguousarray(x).reshape(-1, depth)
+        return finish((rows @ read_weights(weight)).reshape(shape), bias)
+
+    is_pointwise = length == depth and max(call.numbers("stride")) == 1
+    is_pointwise &= not any(call.numbers("pad"))
+    is_plain = call.dtype is F32 and call.op.inputs[0].dtype is F32
+    return pointwise if is_pointwise and is_plain else convolve
+
+
+def _finisher(call: Call, products: Products) -> Callable[[Array, Array], Array]:
+    """From the sums and the bias to the result. For f32 it has a shorter way."""
+    bias = call.values[4 if call.op.kind == "conv2d_block_scaled" else 2]
+    if call.dtype is not F32 or bias is None:
+        return products.finish
+    shape = call.shape
+    repeats = shape[-2] if shape[-1] < _LONG_LOOP else 1
+    row = np.tile(np.broadcast_to(bias, shape[-1]), repeats)
+
+    def add_bias(sums: Array, _: Array) -> Array:
+        rows = sums.reshape(-1, row.size)
+        rows += row
+        return rows.reshape(shape)
+
+    return add_bias
 
 
 @kernel("conv2d", "conv3d")
@@ -73,10 +125,14 @@ def depthwise_convolution(call: Call) -> Function:
     products = Products(call, *_factors(call), height * width, in_pieces=False)
     view, shape = _window_view(call, products, (height, width), call.shape[-1]), call.shape
     check_size(call.shapes[0], multiplier * products.dtype.itemsize, "the repeated input")
-    # einsum is fast where its inner loop is long. With a stride of 1 that can be a whole row.
-    by_rows = (
-        call.numbers("stride")[1] == 1 and height * width * shape[2] * shape[3] <= _WINDOW_ITEMS
-    )
+    finish = _finisher(call, products)
+    # einsum is fast where its inner loop is long, so that is a whole row if it can be. With a
+    # stride, the row's pixels must first be copied together.
+    row_items, channels = height * width * shape[2] * shape[3], shape[3]
+    is_strided = call.numbers("stride")[1] > 1
+    is_small = row_items * shape[0] * shape[1] <= _WINDOW_ITEMS
+    copies = is_strided and is_small and channels < _LONG_LOOP
+    by_rows = copies or (not is_strided and row_items <= _WINDOW_ITEMS)
     repeats = shape[2] if by_rows else 1
     read_weights = products.reader(
         products.right, lambda w: np.tile(w.reshape(height, width, -1), repeats)
@@ -85,15 +141,17 @@ def depthwise_convolution(call: Call) -> Function:
     def convolve(x: Array, weight: Array, bias: Array, *_: Array) -> Array:
         windows = view(x if multiplier == 1 else x.repeat(multiplier, -1))
         if products.may_overflow:
-            taps = read_weights(weight)[..., : shape[3]].astype(np.int64)
+            taps = read_weights(weight)[..., :channels].astype(np.int64)
             terms = (windows[:, :, :, y].astype(np.int64) * taps[y] for y in range(height))
             require_partial_sums((part.mT for part in terms), call.dtype)
         if by_rows:
-            rows = windows.transpose(0, 1, 3, 4, 2, 5).reshape(*shape[:2], height, width, -1)
+            rows = windows.transpose(0, 1, 3, 4, 2, 5)
+            rows = _copied(rows, channels) if copies else rows
+            rows = rows.reshape(*shape[:2], height, width, -1)
             sums = np.einsum("nyijz,ijz->nyz", rows, read_weights(weight)).reshape(shape)
         else:
             sums = np.einsum("nyxijc,ijc->nyxc", windows, read_weights(weight))
-        return products.finish(converted(sums, products.accumulator), bias)
+        return finish(converted(sums, products.accumulator), bias)
 
     return convolve
 

@@ -11,20 +11,21 @@ from ....ir.dtypes import I32
 from ....ir.packing import Array
 from ...checks import require_partial_sums
 from ...kernel import Call, Function, kernel
-from ...storage import along, array_dtype, converted, padded, reduced, working_dtype
+from ...storage import along, array_dtype, converted, padder, reduced, working_dtype
 from ..elementwise import extremum
 
 
 def _pool(call: Call, ufunc: np.ufunc, fill: Any, dtype: Any) -> Function:
     """Reduces each window of the input, which is padded with `fill`."""
     window, stride, pad = map(call.numbers, ("kernel", "stride", "pad"))
+    padded = padder(call.shapes[0], (0, 0, *pad, 0, 0), dtype)
 
     def reduce_along(x: Array, axis: int) -> Any:
         windows = sliding_window_view(x, window[axis - 1], axis)
         return reduced(ufunc, windows[along(axis, np.s_[:: stride[axis - 1]])], -1)
 
     def pool(x: Array) -> Any:
-        x = padded(x, (0, 0, *pad, 0, 0), fill, dtype) if any(pad) else converted(x, dtype)
+        x = padded(x, fill) if any(pad) else converted(x, dtype)
         return reduce_along(reduce_along(x, 1), 2)
 
     return pool
@@ -50,7 +51,8 @@ def _counts(call: Call) -> Any:
 
 def _check_partial_sums(call: Call, x: Array) -> None:
     window, stride, pad = map(call.numbers, ("kernel", "stride", "pad"))
-    centered = padded(x.astype(np.int32) - call.zero_point("input_zp"), (0, 0, *pad, 0, 0), 0, "i4")
+    padded = padder(x.shape, (0, 0, *pad, 0, 0), np.int32)
+    centered = padded(x.astype(np.int32) - call.zero_point("input_zp"), 0)
     windows = sliding_window_view(centered, window, (1, 2))[:, :: stride[0], :: stride[1]]
     require_partial_sums((windows[..., row, :] for row in range(window[0])), I32)
 
