@@ -168,6 +168,15 @@ def test_start_up_stays_light(arguments, unwanted, tmp_path):
     assert not imported & unwanted - unavoidable
 
 
+@pytest.mark.parametrize("command", ["tosa_translate", "tosa_translate.run"])
+def test_an_onnx_model_imports_only_what_it_uses(command, tmp_path):
+    flags = ["--random"] if command.endswith("run") else ["-o", "m.tosa"]
+    arguments = "-X", "importtime", "-m", command, ROOT / "examples/digits.onnx", *flags
+    imported = imports_of(sys.executable, *arguments, cwd=tmp_path)
+    assert "onnx" in imported
+    assert not imported & {"torch_mlir", "onnx.reference", "PIL", "flatbuffers", *SIMULATOR}
+
+
 def imports_of(*command, **keywords):
     lines = run(*command, **keywords).stderr.decode().splitlines()
     return {line.rpartition("|")[2].strip() for line in lines}

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 from .. import interpreter, pipeline
 from ..compare.difference import Tolerance
 from ..formats.ports import Port
-from ..formats.scales import read_scales
 from ..ir.graph import Graph
 from ..ir.profiles import MOST_AXES
 from ..options import Options
@@ -46,8 +45,13 @@ class Models:
     def session(self) -> Session:
         session = self._session(self._open(self.args.model), self.options)
         if self.args.scales:
-            session.use_scales(read_scales(self.args.scales, session.graph))
+            self._use_scales(session)
         return session
+
+    def _use_scales(self, session: Session) -> None:
+        from ..formats.scales import read_scales
+
+        session.use_scales(read_scales(self.args.scales, session.graph))
 
     def described(self, path: str) -> Session:
         """For the reference model, a graph past the level is unpredictable, but for its rank."""
@@ -79,7 +83,7 @@ class Models:
         other = self._session(second, plain, any_width=True)
         if self.args.scales:
             for session in [s for s in (model, other) if _is_quantized(s)] or [model]:
-                session.use_scales(read_scales(self.args.scales, session.graph))
+                self._use_scales(session)
         for session, twin in (model, other), (other, model):
             if len(session.graph.outputs) > max(
                 (pair.output for pair in twin.feedback), default=-1

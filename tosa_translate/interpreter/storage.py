@@ -94,8 +94,7 @@ def reduced(ufunc: np.ufunc, array: Array, axis: int) -> Any:
     length = array.shape[axis]
     if not 2 <= length <= _LONGEST_FOLD or array.size < length * _LEAST_FOLDED:
         return ufunc.reduce(array, axis, array.dtype)
-    before = (slice(None),) * (axis % array.ndim)
-    first, second, *others = [array[(*before, index)] for index in range(length)]
+    first, second, *others = [array[along(axis % array.ndim, index)] for index in range(length)]
     result = ufunc(first, second)
     for other in others:
         ufunc(result, other, out=result)

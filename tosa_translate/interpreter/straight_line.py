@@ -50,5 +50,5 @@ def straight_line(
     lines.append(f"  return ({listed(block.outputs)})")
     lines.append(" except (Refusal, MemoryError) as fault: raise located(fault) from None")
     exec("\n".join(lines), scope)
-    function: StraightLine = scope["run"]
+    function: StraightLine = scope.pop("run")  # or the two would keep each other alive
     return function

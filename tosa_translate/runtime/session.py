@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from ..formats.ports import Port, dequantized, input_ports, ports_of, quantized
 from ..formats.samples import IN_MEMORY, misfit
-from ..formats.scales import Scales
 from ..interpreter import Observer, join_scales, split_scales
 from ..ir.dtypes import F32
 from ..ir.graph import Feedback, Graph, Quantization, State, Tensor
 from ..ir.import_result import ImportResult
 from ..ir.packing import Array, numpy_dtype
 from ..support.diagnostics import Refusal
+
+if TYPE_CHECKING:
+    from ..formats.scales import Scales
 
 
 class Engine(Protocol):

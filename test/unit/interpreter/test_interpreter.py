@@ -1,6 +1,8 @@
 """The interpreter's engine: state, control flow, sizes, limits and memory."""
 
+import gc
 import tracemalloc
+import weakref
 
 import numpy as np
 import pytest
@@ -63,6 +65,50 @@ def test_overwriting_operands_changes_no_result(case):
     assert [array.tobytes() for array in arrays] == before
 
 
+OFTEN = 20  # runs, after which a block is one Python function
+
+
+@pytest.mark.parametrize("case", graph_cases(40, None), ids=lambda case: case.name)
+def test_a_graph_that_runs_often_gives_the_same_results(case):
+    graph, arrays = case.make(3)
+    interpreter, results = Interpreter(graph), set()
+    for _ in range(OFTEN):
+        interpreter.reset()
+        results.add(tuple(array.tobytes() for array in interpreter.run(arrays)))
+    assert len(results) == 1
+
+
+def test_a_late_failure_names_its_operator():
+    b = Builder()
+    start = [b.input("i32", (1,))]
+    loop = b.while_loop(lambda n: b.greater(n, 0), lambda n: b.sub(b.add(b.abs(n), n), 0), start)
+    with pytest.raises(TranslationError, match=r"tosa.add: 1073741824 \+ 1073741824 overflows"):
+        Interpreter(b.build(*loop)).run([np.int32([1])])
+
+
+def test_a_long_loop_that_uses_a_tensor_from_outside():
+    b = Builder()
+    step, zero = b.input("i32", (1,)), b.const([0], "i32")
+    loop = b.while_loop(lambda n: b.greater(1000, n), lambda n: b.add(n, step), [zero])
+    interpreter = Interpreter(b.build(*loop))
+    assert [interpreter.run([np.int32([n])])[0].item() for n in (7, 3)] == [1001, 1002]
+
+
+def test_an_interpreter_is_freed_without_the_garbage_collector():
+    """The command turns that off, and the quantizer makes many interpreters."""
+    b = Builder()
+    interpreter = Interpreter(b.build(b.add(b.input("f32", (2,)), f32([1, 2]))))
+    for _ in range(OFTEN):
+        interpreter.run([f32([3, 4])])
+    function = weakref.ref(interpreter._blocks.functions[interpreter.graph.main])
+    gc.disable()
+    try:
+        del interpreter
+        assert function() is None
+    finally:
+        gc.enable()
+
+
 def test_a_tensor_with_a_live_view_is_not_overwritten():
     b = Builder()
     y = b.add(b.input("f32", (2, 2)), 1.0)
@@ -105,6 +151,7 @@ def test_variables_keep_their_state_until_a_reset():
     b.variable_write("total", b.add(old, b.input("f32", (1,))))
     interpreter = Interpreter(b.build(old))
     assert [interpreter.run([f32([n])])[0].item() for n in (1, 2, 3)] == [10, 11, 13]
+    assert [interpreter.run([f32([1])])[0].item() for _ in range(OFTEN)][-1] == 15 + OFTEN
     interpreter.reset()
     assert interpreter.run([f32([0])])[0].item() == 10
 
@@ -195,7 +242,7 @@ func.func @main(%a: tensor<?x2xf32>, %b: tensor<?x2xf32>) -> tensor<?xf32> {
 
 def test_dynamic_sizes_come_from_each_run():
     interpreter = Interpreter(load(DYNAMIC))
-    for a, b in (3, 3), (1, 4), (4, 1), (3, 3):
+    for a, b in [(3, 3), (1, 4), (4, 1), (3, 3)] * OFTEN:
         (flat,) = interpreter.run([np.ones((a, 2), np.float32), np.ones((b, 2), np.float32)])
         assert flat.tolist() == [2] * 2 * max(a, b)
 
@@ -269,7 +316,8 @@ def test_tensors_are_freed_after_their_last_use():
     for _ in range(30):
         y = b.pad(y, (0, 0, 0, 1))
     interpreter = Interpreter(b.build(y))
-    assert peak_bytes(lambda: interpreter.run([x])) < 3 * x.nbytes
+    for _ in range(OFTEN):
+        assert peak_bytes(lambda: interpreter.run([x])) < 3 * x.nbytes
 
 
 def test_the_windows_of_a_convolution_are_not_all_copied_at_once():

@@ -187,6 +187,31 @@ def test_a_convolution_in_several_parts(size):
     np.testing.assert_array_equal(run("conv2d", x, w), expected)
 
 
+@pytest.mark.parametrize("kind", ["conv2d", "depthwise_conv2d"])
+@pytest.mark.parametrize("depth", [1, 3, 40, 130])
+@pytest.mark.parametrize(
+    ("size", "stride", "dilation"), [(1, 1, 1), (1, 2, 1), (3, 2, 1), (3, 1, 2)]
+)
+@pytest.mark.parametrize("pad", [0, 2])
+def test_convolutions_of_a_transposed_input(kind, depth, size, stride, dilation, pad):
+    """Small whole numbers, so that the order of the sums changes nothing."""
+    random, is_dense = np.random.default_rng(0), kind == "conv2d"
+    shapes = (2, depth, 9, 11), (5, size, size, depth) if is_dense else (size, size, depth, 1)
+    planes, w = (random.integers(-9, 9, shape).astype(f32) for shape in shapes)
+    bias = np.arange(5 if is_dense else depth, dtype=f32)
+    b = Builder()
+    x = b.transpose(b.input("f32", planes.shape), (0, 2, 3, 1))
+    window = {"pad": (pad,) * 4, "stride": (stride,) * 2, "dilation": (dilation,) * 2}
+    (found,) = Interpreter(b.build(getattr(b, kind)(x, w, bias, **window))).run([planes])
+
+    padded = np.pad(planes.transpose(0, 2, 3, 1), [(0, 0), (pad, pad), (pad, pad), (0, 0)])
+    reach = (size - 1) * dilation + 1
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (reach, reach), (1, 2))
+    windows = windows[:, ::stride, ::stride, :, ::dilation, ::dilation]
+    sums = np.einsum("nyxcij,oijc->nyxo" if is_dense else "nyxcij,ijco->nyxc", windows, w)
+    np.testing.assert_array_equal(found, sums + bias)
+
+
 def rescaled(value, multiplier, shift, double):
     nudge = (2**30 if value >= 0 else -(2**30)) if double and shift > 31 else 0
     return (value * multiplier + 2 ** (shift - 1) + nudge) >> shift
