@@ -33,8 +33,10 @@ config.substitutions += [
     ("%evaluate", f"{python} {shlex.quote(str(root / 'test' / 'support' / 'evaluate.py'))}"),
     ("%python", python),
 ]
-if is_available("arm"):
+lit_config = globals()["lit_config"]
+with_oracles = "no-oracles" not in lit_config.params
+if with_oracles and is_available("arm"):
     config.available_features.add("arm")
     config.substitutions.append(("%arm-translate", shlex.quote(str(arm_file("tosa-translate")))))
-elif ORACLES_ARE_REQUIRED:
-    globals()["lit_config"].fatal("there is no environment with Arm's tools")
+elif with_oracles and ORACLES_ARE_REQUIRED:
+    lit_config.fatal("there is no environment with Arm's tools")

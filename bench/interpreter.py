@@ -1,4 +1,4 @@
-"""Times tosa-run beside Arm's reference model, and prints the tables of docs/interpreter.md."""
+"""Times tosa-run beside Arm's reference model, and prints the tables of docs/measurements.md."""
 
 import argparse
 import re
@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from measure import ENVIRONMENT, measure
-from run import ARM_FILES, BENCH, DEV, ENVS, NARROW, OURS, cells, make
+from run import ARM_FILES, BENCH, DEV, ENVS, NARROW, OURS, cells, floor, make
 
 RUN = f"{DEV}/python -m tosa_translate.run"
 MODEL = f"{ARM_FILES}/bin/tosa_reference_model --tosa_level NONE --test_desc"
@@ -47,7 +47,9 @@ def make_model(model, folder):
 
 def print_processes(rows, folder, args):
     print("| job | ours | memory | Arm's | memory | speed-up |\n|---" + "|--:" * 5 + "|")
-    failed = False
+    name, *commands = floor("numpy", "numpy")
+    (least, _), failed = measure(commands, folder, args.runs, args.time_limit), False
+    print(f"| {name} | {' | '.join(cells(least))} | | | |")
     for name, model, count in rows:
         make_model(model, folder)
         shell(f"{INPUTS} samples {model}.tosa {count}", folder)

@@ -1,4 +1,4 @@
-"""Times our commands beside Arm's, and prints a table of docs/performance.md."""
+"""Times our commands beside Arm's, and prints a table of docs/measurements.md."""
 
 import argparse
 import re
@@ -34,6 +34,11 @@ def translation(name, file, theirs=True, flags=""):
     return name, f"{OURS} {file} -o out/m.tosa {flags}", theirs and arm
 
 
+def floor(name, module):
+    """What no job that needs the module can beat. It skips Python's tear-down, as we do."""
+    return f"floor: importing {name}", f'{DEV}/python -c "import {module}, os; os._exit(0)"', None
+
+
 def from_tflite(name, file):
     """Beside Arm's converter, and our translation of its MLIR."""
     converted = f"{CONVERTER} {file} -o out/m.mlirbc && {OURS} out/m.mlirbc -o out/m.tosa"
@@ -42,6 +47,7 @@ def from_tflite(name, file):
 
 def rows(models, onnx_jobs, tflite_files):
     """A name, our command, and the one to compare with."""
+    yield floor("MLIR's bindings", "torch_mlir._mlir_libs._mlir")
     yield translation("a tiny model", "ops10.mlir")
     yield translation("10,000 operations", "ops10000.mlir")
     yield translation("10,000 operations, no two layers alike", "varied10000.mlir")
@@ -75,7 +81,8 @@ def rows(models, onnx_jobs, tflite_files):
         f"{ARM}/tosa_verif_build_tests -o out --filter '^conv2d$' --tosa-version 1.0.2"
         " --target-shape 1,16,16,8 --target-dtype int8 --no-special-tests",
     )
-    for job in onnx_jobs:
+    yield floor("onnx", "onnx")
+    for job in [shlex.quote(str(ROOT / "examples/digits.onnx")), *onnx_jobs]:
         path, *flags = shlex.split(job)
         file = shlex.quote(str(Path(path).resolve()))
         yield translation(Path(path).name, file, theirs=False, flags=shlex.join(flags))
@@ -120,7 +127,8 @@ def cells(result):
     if result is None or result.outcome == "failed":
         return [result.outcome if result else "", ""]
     over = "over " * (result.outcome == "stopped")
-    return [f"{over}{result.seconds:.2f} s", "" if over else f"{result.megabytes:.0f} MB"]
+    digits = 3 if result.seconds < 0.1 else 2
+    return [f"{over}{result.seconds:.{digits}f} s", "" if over else f"{result.megabytes:.0f} MB"]
 
 
 def print_growth(folder, rounds, time_limit):
@@ -164,7 +172,7 @@ def main():
             ratios = ["", ""]
             if theirs and theirs.outcome != "failed":
                 over = "over " * bool(theirs.outcome)
-                ratios[0] = f"{over}{theirs.seconds / ours.seconds:.1f}x"
+                ratios[0] = f"{over}{theirs.seconds / ours.seconds:.{2 if args.baseline else 1}f}x"
                 ratios[1] = "" if over else f"{ours.megabytes / theirs.megabytes:.2f}"
             print(
                 "| " + " | ".join([name, *cells(ours), *cells(theirs), *ratios]) + " |", flush=True

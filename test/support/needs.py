@@ -9,7 +9,7 @@ from tools import ARM, SHARED, is_available, ours
 
 
 def _oracle(name, remedy):
-    return pytest.mark.skipif(not is_available(name), reason=f"no {name}; {remedy}")
+    return pytest.mark.skipif(not is_available(name), reason=f"no {name}; {remedy}", oracle=name)
 
 
 arm = _oracle("arm", "scripts/test installs Arm's tosa-tools")
