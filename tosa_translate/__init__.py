@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from .runtime.runner import Runner, run
     from .support.diagnostics import Diagnostic, TranslationError
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Block",
     "Builder",

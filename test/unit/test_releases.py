@@ -60,7 +60,19 @@ def test_its_description_still_runs(path, tmp_path):
     assert [np.load(tmp_path / f"out{i}.npy").tolist() for i in (0, 1)] == models.RICH_OUTPUTS
 
 
-@pytest.mark.parametrize("path", sorted(FROZEN.glob("*/scales.json")), ids=lambda p: p.parent.name)
-def test_its_scales_still_give_the_same_floats(path):
-    done = run(*TOSA_RUN, "digits.tosa", "digits.npz", "--scales", path, cwd=path.parent)
-    assert b"matches exactly" in done.stdout
+@pytest.mark.parametrize(
+    ("model", "scales"),
+    [
+        ("0.2.0/digits.tosa", "scales.json"),
+        ("0.3.0/variable.tosa", "variable.scales.json"),
+        pytest.param("0.3.0/digits.tflite", "digits.scales.json", marks=needs.vela),
+        pytest.param("0.3.0/state.tflite", "state.scales.json", marks=needs.vela),
+    ],
+)
+def test_its_scales_still_give_the_same_floats(model, scales):
+    """The .npz file has the outputs that the release computed, with state carried across."""
+    path = FROZEN / model
+    done = run(*TOSA_RUN, path, path.with_suffix(".npz"), "--scales", path.with_name(scales))
+    verdicts = done.stdout.splitlines()
+    assert verdicts
+    assert all(b"matches exactly" in verdict for verdict in verdicts)
