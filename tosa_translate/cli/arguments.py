@@ -11,7 +11,12 @@ from typing import Any, NoReturn
 
 from ..targets import CONSUMERS
 
-TRANSLATIONS = ("serialize", "serialize-json", "deserialize", "deserialize-json")
+TRANSLATIONS = {
+    "serialize": "from MLIR to a .tosa file",
+    "serialize-json": "from MLIR to JSON",
+    "deserialize": "from a .tosa file to MLIR",
+    "deserialize-json": "from JSON to MLIR",
+}
 PASSES = {
     "tosa-serialize": "write the model to --tosa-flatbuffer-filename",
     "tosa-serialize-json": "the same, as JSON",
@@ -24,25 +29,80 @@ PASSES = {
 
 _USAGE = "tosa-translate [INPUT] [-o OUTPUT] [options]"
 _DESCRIPTION = """\
-Translates TOSA MLIR of any LLVM release, ONNX, PyTorch or TFLite to a .tosa file, and back.
-For an Ethos-U NPU it goes on to the .tflite or the C that runs on the board.
+Translates ONNX, PyTorch (.pt2), .tflite or TOSA MLIR of any LLVM release to a
+.tosa file, or to the .tflite or C that runs on an Ethos-U board.
 
-  tosa-translate model.onnx -o model.tflite --consumer ethos-u55-128 --calibration samples/
-  tosa-translate model.mlir -o model.tosa       also from .onnx, .pt2 or .tflite, and to .json
-  tosa-translate model.mlir -o model.tosa --narrow-f64 --narrow-i64 --input-shape 0=1x128
-  tosa-translate model.tosa -o model.mlir       back to MLIR; also to .json, .dot or a newer .tosa
-  tosa-translate model.tosa --summary           what is in it
-  tosa-translate --diff old.tosa new.mlir       where two models differ
+common jobs:
+  quantize a model, compile it for a board, and check the result
+    tosa-translate model.onnx -o model.tflite --consumer ethos-u55-128 \\
+        --calibration samples/
+  write a .tosa file for Arm's tools
+    tosa-translate model.mlir -o model.tosa
+  write one that the ML SDK for Vulkan runs correctly
+    tosa-translate model.onnx -o model.tosa --consumer vulkan
+  see what is in a model, or turn it back into MLIR
+    tosa-translate model.tosa --summary
+    tosa-translate model.tosa -o model.mlir"""
+_COMMON_FLAGS = """\
+output:
+  -o FILE                .tosa, .tflite, .c, .mlir, .mlirbc, .json or .dot
+  --consumer NAME        ethos-u55, ethos-u65 or ethos-u85, with its size as in
+                         ethos-u55-128; vulkan; reference-model
+  --check                write nothing, and print what the graph needs
+  --summary              describe the model; --summary=operators lists tensors
+  --diff A B             compare two models; exit with 1 if they differ
 
-tosa-run runs a model and checks its numbers. tosa-testgen writes tests for a back end."""
+the model:
+  --input-shape IN=SIZES fix an input's sizes, as in image=1x3x224x224
+  --input-value IN=VALUE make an input a constant
+  --inputs NAME,...      cut the graph: start at these tensors
+  --outputs NAME,...     cut the graph: end at these tensors
+  --narrow-f64           convert f64 to f32 (lossy)
+  --narrow-i64           convert i64 to i32 (lossy)
+  --legalize             rewrite exactly what TOSA lacks into what it has
+  --optimize             fold constants, and remove needless operators
+  --fast-math            also fold batch norm and the like
+
+quantizing (an NPU as --consumer implies --quantize auto):
+  --quantize TYPE        auto, int8 or int16
+  --calibration FILE...  samples: .npz, .npy, .bin, .csv, images, or a folder
+  --mean M, --std S      an image becomes (pixel - mean) / std
+  --min-snr DB           the signal-to-noise ratio that each output must reach
+  --scales FILE          also write the inputs' and outputs' scales, as JSON
+
+a board:
+  --sram SIZE            the most SRAM that the model may take, such as 512KB
+  --flash SIZE           the most flash that it may take
+  --memory-mode NAME     Vela's, such as Shared_Sram or Sram_Only
+  --channels-last        take and give images as NHWC, where the model has NCHW
+  --report FILE.html     also write a page of error, cycles and memory by layer
+
+--help-all lists every flag, with those of Arm's tools and mlir-opt.
+tosa-run runs a model and checks its numbers. tosa-testgen writes tests."""
 
 
 class Parser(argparse.ArgumentParser):
-    """Exits with 1 on a bad command line, as LLVM's tools do."""
+    """Exits with 1 on a bad command line, as LLVM's tools do.
 
-    def __init__(self, prog: str, usage: str, description: str) -> None:
+    Given the text `common_flags`, --help shows that, and leaves the whole list to --help-all.
+    """
+
+    def __init__(self, prog: str, usage: str, description: str, common_flags: str = "") -> None:
         formatter = partial(argparse.RawDescriptionHelpFormatter, width=100, max_help_position=36)
-        super().__init__(prog, usage, description, formatter_class=formatter, allow_abbrev=False)
+        super().__init__(
+            prog,
+            usage,
+            description,
+            formatter_class=formatter,
+            add_help=not common_flags,
+            allow_abbrev=False,
+        )
+        if common_flags:
+            text = f"usage: {usage}\n\n{description}\n\n{common_flags}\n"
+            add = self.add_argument
+            # The action "version" prints a text as it is, and exits.
+            add("-h", "--help", action="version", version=text, help="show the common flags")
+            add("--help-all", action="help", help="show every flag")
 
     def error(self, message: str) -> NoReturn:
         self.exit(1, f"{self.prog}: error: {message}\n  help: see {self.prog} --help\n")
@@ -191,7 +251,7 @@ def _add_common_flags(parser: Parser) -> None:
 
 
 def _parser() -> Parser:
-    parser = Parser("tosa-translate", _USAGE, _DESCRIPTION)
+    parser = Parser("tosa-translate", _USAGE, _DESCRIPTION, _COMMON_FLAGS)
     parser.set_defaults(translations=[], passes=[])
     _add_common_flags(parser)
     add_translation_flags(parser)
@@ -199,8 +259,8 @@ def _parser() -> Parser:
 
     title = "compatible with Arm's tosa-translate (the output is stdout by default)"
     add = parser.add_argument_group(title).add_argument
-    for name in TRANSLATIONS:
-        add(f"--{name}", action=_Step, dest="translations", nargs=0)
+    for name, help in TRANSLATIONS.items():
+        add(f"--{name}", action=_Step, dest="translations", nargs=0, help=help)
 
     title = "compatible with mlir-opt and Arm's tosa-opt (-o is where the MLIR goes)"
     add = parser.add_argument_group(title).add_argument
@@ -208,15 +268,15 @@ def _parser() -> Parser:
         add(f"--{name}", action=_Step, dest="passes", nargs="?", metavar="=OPTIONS", help=help)
     add("--pass-pipeline", action=_Step, dest="passes", metavar="PIPELINE",
         help="ours and MLIR's passes")
-    add("--tosa-deserialize-filename", metavar="FILE")
-    add("--emit-bytecode", action="store_true")
+    add("--tosa-deserialize-filename", metavar="FILE", help="the file for --tosa-deserialize")
+    add("--emit-bytecode", action="store_true", help="write the MLIR as bytecode")
 
     add = parser.add_argument_group("compatible with both of Arm's tools").add_argument
     add("--tosa-flatbuffer-filename", metavar="FILE", help="where the .tosa file goes")
-    add("--mlir-print-op-generic", action="store_true")
+    add("--mlir-print-op-generic", action="store_true", help="print MLIR in its generic form")
     add("--split-input-file", nargs="?", metavar="=MARKER",
         help="handle each part between // ----- alone")
-    add("--output-split-marker", metavar="TEXT")
+    add("--output-split-marker", metavar="TEXT", help="write this between the parts' outputs")
     add("--verify-diagnostics", nargs="?", choices=["all", "only-expected"],
         help="check expected-error comments")
     add("--verify-each", action="store_true", help="accepted; the input is always checked")

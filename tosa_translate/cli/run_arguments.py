@@ -17,17 +17,37 @@ ERROR = 2
 
 _USAGE = "tosa-run MODEL [SAMPLES ... | --random] [-o OUTPUTS.npz] [options]"
 _DESCRIPTION = """\
-Runs a TOSA model with numpy, and checks its numbers. It reads all that tosa-translate does, and
-runs what Vela compiled in a simulator of the Ethos-U.
+Runs a model with numpy, and checks its numbers. It reads every model that
+tosa-translate does, and runs what Vela compiled in a simulator of the Ethos-U.
+It exits with 0 if all matches, with 1 on a mismatch, and with 2 on an error.
 
-  tosa-run model.tosa inputs.npz -o outputs.npz    arrays in0, in1, ... to out0, out1, ...
-  tosa-run model.tosa test.npz --atol 1e-4         compare with the file's out0, out1, ...
-  tosa-run model.mlir --random --dump all.npz      save every tensor
-  tosa-run int8.tosa test.npz --against model.mlir find where two models part
-  tosa-run model_vela.tflite test.npz              run the NPU's command stream
-  tosa-run --test_desc desc.json                   in place of Arm's reference model
+common jobs:
+  run a model on the arrays in0, in1, ..., and save out0, out1, ...
+    tosa-run model.tosa inputs.npz -o outputs.npz
+  compare its outputs with the out0, out1, ... in the same file
+    tosa-run model.tosa test.npz
+  find the first operator at which two models differ
+    tosa-run model.tosa --random --against model.onnx
+  compare the file for a board with the float model
+    tosa-run board.tflite test.npz --against model.onnx --atol 0.5"""
+_COMMON_FLAGS = """\
+inputs and outputs:
+  SAMPLES                .npz, .npy, .bin, .csv, images, or a folder of them
+  --mean M, --std S      an image becomes (pixel - mean) / std
+  --random               run on random inputs
+  --samples N, --seed N  how many random samples, and their seed
+  --input-shape IN=SIZES fix an input's sizes, as in image=1x3x224x224
+  --scales FILE          take and give floats, by tosa-translate's --scales file
+  -o FILE                save the outputs as an .npz file
 
-It exits with 0 if all matches, with 1 on a mismatch, and with 2 on an error."""
+checking the numbers:
+  --against OTHER        also run this model, and show where the two differ
+  --atol A, --rtol R     the absolute and the relative tolerance
+  --dump FILE            save every tensor as an .npz file
+  --tensors NAME,...     dump only these
+
+Flags that rewrite a model, such as --quantize, apply before it runs.
+--help-all lists every flag, with those of Arm's reference model."""
 
 _NOT_FOR_DESCRIPTIONS = ("model", "output", "random", "samples", "against", "dump", "scales")
 _FOR_DESCRIPTIONS = ("tosa_level", "output_dir", "flatbuffer_dir")
@@ -61,7 +81,7 @@ def _file(text: str) -> str:
 
 # fmt: off
 def _parser() -> _Parser:
-    parser = _Parser("tosa-run", _USAGE, _DESCRIPTION)
+    parser = _Parser("tosa-run", _USAGE, _DESCRIPTION, _COMMON_FLAGS)
     add = parser.add_argument
     add("model", nargs="?", metavar="MODEL",
         help="MLIR, ONNX, .pt2, .tflite, .tosa, JSON, or Vela's output; - is stdin")
