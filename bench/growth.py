@@ -1,6 +1,6 @@
 """Times each stage on an input of a usual size and on one ten times as large.
 
-It prints a table of docs/performance.md.
+docs/measurements.md has some of its rows.
 """
 
 import argparse

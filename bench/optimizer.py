@@ -1,4 +1,4 @@
-"""Times the optimizer beside MLIR's passes and at two sizes. Prints docs/optimizing.md's tables."""
+"""Times the optimizer beside MLIR's passes and at two sizes. For docs/measurements.md."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""Times tosa-run on Vela's files, as whole processes, and prints the table of docs/simulator.md.
+"""Times tosa-run on Vela's files, as whole processes, for the table in docs/measurements.md.
 
 OPENBLAS_NUM_THREADS=1 python bench/simulator.py
 """

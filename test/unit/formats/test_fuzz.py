@@ -1,4 +1,4 @@
-"""A short seeded run of the fuzzer. docs/architecture.md says how to make a long one."""
+"""A short seeded run of the fuzzer. docs/contributing.md says how to make a long one."""
 
 import fuzzing
 import pytest

@@ -1,4 +1,4 @@
-"""Rewrites, exactly, what a TOSA version lacks into what it has. docs/legalize.md has the list.
+"""Rewrites, exactly, what a TOSA version lacks into what it has. docs/rewrites.md has the list.
 
 The graph need not be valid. An operator is replaced only if it is well formed and all that replaces
 it is legal, so an error is always about an operator that the user wrote.
