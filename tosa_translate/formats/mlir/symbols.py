@@ -94,7 +94,10 @@ def report_foreign(report: Report, origin: int, name: str) -> None:
         message = f"no version of TOSA has the operator '{brief(name)}'"
         report.error(origin, message, "check the spelling, or lower it to TOSA's operators")
     else:
-        help = "the exporter did not lower it; replace it in the model, or use a later exporter"
+        help = (
+            "the exporter did not lower it; replace it in the model, or use a later exporter;"
+            " --inputs and --outputs can cut it off"
+        )
         report.error(origin, f"'{brief(name)}' is not a TOSA operation", help)
 
 

@@ -84,11 +84,13 @@ class NeedsCollector:
         found = []
         if not self._offers(way):
             message = f"it needs the profile {way.profiles[0]}, which the target lacks"
-            found.append(Finding(Refusal(message, f"add --profile {way.profiles[0]} if it has")))
+            help = f"if the target does have it, add --profile {way.profiles[0]}"
+            found.append(Finding(Refusal(message, help)))
         for extension in sorted(extensions - (self.target.extensions or set())):
             if self._is_named:
                 message = f"it needs the extension {extension}, which the target lacks"
-                found.append(Finding(Refusal(message, f"add --extension {extension} if it has")))
+                help = f"if the target does have it, add --extension {extension}"
+                found.append(Finding(Refusal(message, help)))
         return found
 
     def _offers(self, way: Support) -> bool:
