@@ -1,13 +1,14 @@
-"""Runs tosa-run in the tests' own process, and small models for it."""
+"""Runs the commands in the tests' own process, and small models for it."""
 
 import contextlib
+import gc
 import io
 from typing import NamedTuple
 
 import numpy as np
 
 from tosa_translate import Builder, save
-from tosa_translate.cli.run_main import main
+from tosa_translate.cli import main, run_main
 
 
 class Outcome(NamedTuple):
@@ -17,12 +18,23 @@ class Outcome(NamedTuple):
 
 
 def tosa_run(*arguments):
-    out, err = (io.TextIOWrapper(io.BytesIO(), write_through=True) for _ in range(2))
+    return _outcome(run_main.main, arguments)
+
+
+def tosa_translate(*arguments):
+    return _outcome(main.main, arguments)
+
+
+def _outcome(command, arguments):
+    out = io.TextIOWrapper(io.BytesIO(), write_through=True)
+    err = io.TextIOWrapper(io.BytesIO(), errors="backslashreplace", write_through=True)
     with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
         try:
-            status = main([str(argument) for argument in arguments])
+            status = command([str(argument) for argument in arguments])
         except SystemExit as exit:
             status = exit.code
+        finally:
+            gc.unfreeze()  # tosa-run freezes what there is, and would keep all garbage alive
     return Outcome(status, *(stream.buffer.getvalue().decode() for stream in (out, err)))
 
 
