@@ -35,6 +35,12 @@ MAX_IMPORTED_OPERATORS = 1_000_000
 MAX_FOLDED_ELEMENTS = 1 << 25
 """Of a tensor that an importer computes from smaller ones. The graph computes a larger one."""
 
+MAX_FOLDED_BYTES, MAX_FOLDED_GROWTH = 2 << 30, 64
+"""All that an importer computes may take the first, and so many times the model's files more."""
+
+MAX_SIMULATED_BYTES = 1 << 30
+"""The scratch memories, inputs and outputs of a model that Vela compiled, together."""
+
 MAX_ARCHIVE_GROWTH = 1000
 """What a .pt2 file may unpack to, as a multiple of its size. PyTorch does not compress it."""
 

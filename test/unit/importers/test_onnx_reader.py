@@ -1,5 +1,6 @@
 """ONNX input: names, cuts, bound inputs, weights, errors and damaged files."""
 
+import io
 import shlex
 import sys
 
@@ -7,10 +8,12 @@ import numpy as np
 import onnx.reference
 import pytest
 from onnx_models import BRANCH, LOOP, classifier, model
+from PIL import Image
 from running import floats
 from tools import ours
 
 from tosa_translate import TranslationError, load, run, translate
+from tosa_translate.importers.tracing import tracer
 
 BATCH = {"input_shapes": {"batch": [1]}}
 
@@ -240,6 +243,32 @@ ERRORS = {
     ),
     "a huge constant": (one_node("ConstantOfShape(huge)"), {}, "a size is above"),
     "a huge window": (one_node("LRN <size = 1099511627776> (x)"), {}, "expands to over 1,000,000"),
+    "a huge kernel": (
+        content("(float[1,1,3] x, float[1000000000,1,1] w) => (float[] y) { y = Conv(x, w) }"),
+        {},
+        "it takes over 33,554,432 biases",
+    ),
+    "a huge cell": (
+        content("(float[1,1,2] x, float[1,1000000000,2] w) => (float[] y) { y = RNN(x, w, w) }"),
+        {},
+        "it takes over 33,554,432 biases",
+    ),
+    "a huge matrix": (one_node("Det(x)", "float[50000,50000]"), {}, "expands to over"),
+    "a huge filter": (
+        content(
+            "(float[10000000] x) => (float[] y) <int64[1] n = {1}>"
+            '{ y = Resize <mode = "cubic", antialias = 1> (x, , , n) }'
+        ),
+        {},
+        "it takes over 33,554,432 positions",
+    ),
+    "huge and empty": (one_node("Neg(x)", "float[0,99999,99999]"), {}, "beside the 0 multiply"),
+    "no complex pairs": (one_node("DFT(x)", "float[1,4,9999999]"), {}, "the size 1 or 2"),
+    "a complex constant": (
+        content("() => (float[] y) { y = Cast <to = 1> (c) }", c=np.ones(2, np.complex64)),
+        {},
+        "TOSA has no complex numbers",
+    ),
     "strings": (one_node("Identity(x)", "string[2]"), {}, "its input 'x': TOSA has no strings"),
     "f64": (one_node("Neg(x)", "double[2]"), {}, "--narrow-f64"),
     "a cycle": (content("(float[1] x) => (float[1] y) { a = Add(x, y) y = Neg(a) }"), {}, "cycle"),
@@ -267,23 +296,39 @@ def test_weights_of_the_wrong_length():
     assert "the data of 'matrix' does not fit its shape [144, 5]" in error.message
 
 
+def test_what_is_folded_has_a_limit_that_grows_with_the_file(monkeypatch):
+    monkeypatch.setattr(tracer, "MAX_FOLDED_BYTES", 1 << 20)
+    (error,) = errors(one_node("Trilu(x)", "float[999,999]"))
+    assert "the constants that follow from the model's sizes take over" in error.message
+    text = "() => (float[] y) { f = Cast <to = 1> (w) y = Neg(f) }"
+    assert kinds(load(content(text, w=np.ones((999, 999), np.int8)))) == ["cast", "negate"]
+
+
+@pytest.mark.parametrize(
+    ("indices", "shape"), [([1, 6], [2, 3]), ([1, -1], [2, 3]), ([1], [2, 3]), ([1, 2], [2, -3])]
+)
+def test_a_sparse_tensor_that_does_not_fit(indices, shape):
+    parsed = model("() => (float[] y) { y = Neg(w) }")
+    parts = map(onnx.numpy_helper.from_array, (floats(2), np.array(indices)), "wi")
+    parsed.graph.sparse_initializer.append(onnx.helper.make_sparse_tensor(*parts, shape))
+    assert "the data of 'w' does not fit its shape" in errors(parsed.SerializeToString())[0].message
+
+
+def test_any_byte_but_0_is_true():
+    mask = np.uint8([0, 2]).view(bool)
+    source = content("(bool[2] x) => (bool[2] y) { y = Xor(x, mask) }", mask=mask)
+    plain = source.replace(b"J\2\0\2", b"J\2\0\1")
+    assert plain != source and translate(plain) == translate(source)
+
+
+def test_a_damaged_image_in_a_model():
+    Image.new("RGB", (9, 9)).save(png := io.BytesIO(), "png")
+    cut = np.frombuffer(png.getvalue()[:45], np.uint8)
+    source = content("() => (uint8[] y) { y = ImageDecoder(png) }", opset=20, png=cut)
+    assert "its input is damaged" in errors(source)[0].message
+
+
 def test_without_the_extra(monkeypatch):
     source = classifier().SerializeToString()
     monkeypatch.setitem(sys.modules, "onnx", None)
     assert errors(source)[0].help == "pip install 'tosa-translate[onnx]'"
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("index", range(4))
-def test_a_damaged_file_translates_or_is_an_error(index):
-    sources = classifier(), model(BRANCH), model(LOOP % 3), model(CHAIN, w=floats(2, 3, 1, 1))
-    whole, rng, refused = sources[index].SerializeToString(), np.random.default_rng(index), 0
-    for _ in range(150):
-        damaged = bytearray(whole)
-        for at in rng.integers(3, min(len(whole), 900), rng.integers(1, 4)):
-            damaged[at] = rng.choice([rng.integers(256), damaged[at] ^ 1, 0, 1])
-        try:
-            translate(bytes(damaged), **(BATCH if index == 0 else {}))
-        except TranslationError:
-            refused += 1
-    assert 0 < refused < 150

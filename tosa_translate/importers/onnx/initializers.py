@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import onnx
 
+from ...ir.graph import Shape
 from ...ir.packing import Array
 from ...ops.context import need
 from ...support.data import Buffer
@@ -22,6 +23,7 @@ from ...support.limits import MAX_FOLDED_ELEMENTS
 from ...support.protection import note_input
 from ...support.source import Source
 from ..tracing.held_types import SourceType
+from ..tracing.tracer import tracer
 from .model_file import all_nodes, subgraphs
 
 _HELP = "keep the weight files beside the model, under the names that they were saved with"
@@ -33,6 +35,11 @@ def element_type(code: int) -> SourceType:
     except KeyError:
         raise Refusal(f"the onnx package has no element type {code}") from None
     return dtype
+
+
+def _misfit(name: str, shape: Shape) -> Refusal:
+    message = f"the data of '{brief(name)}' does not fit its shape {brief(list(shape))}"
+    return Refusal(message, "check that the file is whole")
 
 
 class Weights:
@@ -50,7 +57,11 @@ class Weights:
             note_input(os.path.join(self._folder or "", location))
 
     def array(self, tensor: Any, raw_data: Buffer | None = None) -> Array:
-        """`raw_data` is what parsing has left in the file."""
+        """`raw_data` is what parsing has left in the file. Any byte but 0 is a true."""
+        array = self._as_stored(tensor, raw_data)
+        return np.asarray(array.view(np.uint8) != 0) if array.dtype.kind == "b" else array
+
+    def _as_stored(self, tensor: Any, raw_data: Buffer | None) -> Array:
         if tensor.data_location == tensor.EXTERNAL:
             raw_data = self._external(tensor)
         dtype, shape = element_type(tensor.data_type), tuple(tensor.dims)
@@ -58,8 +69,7 @@ class Weights:
             if min(shape, default=0) < 0:
                 raise ValueError
             if raw_data is not None and len(raw_data) == dtype.itemsize * math.prod(shape) > 1:
-                array = np.frombuffer(raw_data, dtype).reshape(shape)
-                return array.view(np.uint8) != 0 if dtype.kind == "b" else array
+                return np.frombuffer(raw_data, dtype).reshape(shape)
             if raw_data is not None:  # of a type under 8 bits, or else of the wrong length
                 tensor = onnx.TensorProto(
                     data_type=tensor.data_type,
@@ -69,17 +79,20 @@ class Weights:
                 )
             return np.asarray(onnx.numpy_helper.to_array(tensor))
         except (ValueError, TypeError):
-            message = (
-                f"the data of '{brief(tensor.name)}' does not fit its shape {brief(list(shape))}"
-            )
-            raise Refusal(message, "check that the file is whole") from None
+            raise _misfit(tensor.name, shape) from None
 
     def dense(self, sparse: Any) -> Array:
         values, indices = self.array(sparse.values), self.array(sparse.indices)
         need(math.prod(sparse.dims) <= MAX_FOLDED_ELEMENTS, "a sparse tensor is too large")
-        array = np.zeros(tuple(sparse.dims), values.dtype)
-        flat = indices if indices.ndim == 1 else np.ravel_multi_index(tuple(indices.T), array.shape)
-        array.flat[flat] = values
+        shape = tuple(sparse.dims)
+        try:
+            array = np.zeros(shape, values.dtype)
+            flat = indices if indices.ndim == 1 else np.ravel_multi_index(tuple(indices.T), shape)
+            if flat.shape != values.shape or (flat < 0).any():  # numpy would repeat, or wrap around
+                raise ValueError
+            array.flat[flat] = values
+        except (ValueError, TypeError, IndexError):
+            raise _misfit(sparse.values.name, shape) from None
         return array
 
     def _external(self, tensor: Any) -> memoryview:
@@ -104,4 +117,5 @@ class Weights:
             if not os.path.isfile(path := os.path.join(folder, location)):
                 raise ValueError(f"there is no file '{location}'")
             self._files[location] = Source.open(path)
+            tracer().count_file(len(self._files[location].content))
         return self._files[location]

@@ -33,7 +33,8 @@ def read_onnx(source: Source, request: ImportRequest, progress: Progress) -> Imp
     folder = os.path.dirname(os.path.abspath(source.name)) if os.path.isfile(source.name) else None
     graph = Graph(origins=(origins := NodeOrigins(source.name, "node")))
     try:
-        with Tracer(graph.main).current(), np.errstate(all="ignore"):
+        with Tracer(graph.main).current() as b, np.errstate(all="ignore"):
+            b.count_file(len(source.content))
             file = parse(memoryview(source.content))
             (weights := Weights(folder)).protect(file.model.graph)
             nodes = NodeImporter(file.model, origins, weights, exact=request.exact)

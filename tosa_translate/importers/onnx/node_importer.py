@@ -184,9 +184,11 @@ class NodeImporter:
         else:
             version = max(v for v in schema.context_dependent_function_opset_versions if v <= opset)
             types = [_type_proto(x).SerializeToString() for x in inputs]
-            body = schema.get_context_dependent_function_with_opset_version(
-                version, node.SerializeToString(), types
-            )
+            define = schema.get_context_dependent_function_with_opset_version
+            try:
+                body = define(version, node.SerializeToString(), types)
+            except RuntimeError:  # it writes the node's names into text, and parses that
+                body = b""
         function = onnx.FunctionProto.FromString(body)
         need(function.node, "the onnx package has no definition for such attributes and inputs")
         defaults = {name: each.default_value for name, each in schema.attributes.items()}
@@ -212,6 +214,8 @@ class NodeImporter:
             results = ReferenceEvaluator(node, opsets=self._opsets).run(None, arrays)
         except (RuntimeError, AssertionError, ImportError):
             raise lack from None
+        except OSError as error:  # from decoding an image
+            raise Refusal(f"its input is damaged: {brief(error)}") from None
         return list(map(Value.of, results))
 
 

@@ -32,7 +32,8 @@ def read_tflite(
     report.origins = origins = NodeOrigins(source.name, "operator")
     graph = Graph(origins=origins)
     try:
-        with Tracer(graph.main).current(), np.errstate(all="ignore"):
+        with Tracer(graph.main).current() as b, np.errstate(all="ignore"):
+            b.count_file(len(source.content))
             model = Model(memoryview(source.content))
             _need_plain(model, source.name)
             return _ModelReader(model, request, origins, GraphEnds(graph)).read(report)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from ...ir.graph import Tensor
+from ...ir.graph import Shape, Tensor
 from ...ir.packing import Array
 from ...lowerings import rearranging
 from ...ops.context import need
@@ -54,6 +56,7 @@ def split(x: Value, axis: int, sizes: Sequence[int]) -> list[Value]:
 
 
 def split_evenly(x: Value, axis: int, count: int) -> list[Value]:
+    tracer().count_work(count)
     return split(x, axis, [x.shape[axis] // count] * count)
 
 
@@ -166,9 +169,20 @@ def dilate(x: Value, axis: int, step: int) -> Value:
     return spread.slice(axis, 0, (size - 1) * step + 1)
 
 
+def need_room_for(count: int, noun: str) -> None:
+    """Before an array is made. A count from a model may be absurd."""
+    need(count <= MAX_FOLDED_ELEMENTS, f"it takes over {MAX_FOLDED_ELEMENTS:,} {noun}")
+
+
+def zero_biases(shape: Shape, dtype: DTypeLike) -> Value:
+    """Stored as a model's own would be, where `Value.full` gives one number and a broadcast."""
+    need_room_for(math.prod(shape), "biases")
+    return Value.of(np.zeros(shape, dtype))
+
+
 def counted(count: int) -> Array:
-    """0, 1, 2, ... A count from a model may be absurd."""
-    need(count <= MAX_FOLDED_ELEMENTS, f"it takes over {MAX_FOLDED_ELEMENTS:,} positions")
+    """0, 1, 2, ..."""
+    need_room_for(count, "positions")
     return np.arange(count)
 
 

@@ -16,6 +16,7 @@ from ...lowerings.resize_grids import Grid, resize_along, usual_grids
 from ...support.diagnostics import Refusal
 from .elementwise import clip, is_nan, round_half_to_even
 from .indexing import gather, take
+from .layout import need_room_for
 from .tracer import tracer
 from .value import Value, where
 
@@ -59,6 +60,7 @@ def filter_taps(
 ) -> Taps:
     """The kernel is 0 from `reach` on. A `zoom` below 1 widens it."""
     reach = math.ceil(reach / zoom)
+    need_room_for(len(points) * 2 * reach, "positions")
     positions = np.floor(points).astype(np.int64)[:, None] + np.arange(1 - reach, 1 + reach)
     weights = np.array(kernel(Value.of(abs(positions - points[:, None]) * zoom)).array)
     if exclude_outside and reach > 1:
@@ -82,7 +84,7 @@ def resample(x: Value, taps: Mapping[int, Taps]) -> Value:
                 continue
             left = {axis: each for axis, each in left.items() if axis not in pair}
     for axis, (positions, weights) in left.items():
-        terms = [take(x, column, axis) for column in positions.T]
+        terms = [take(x, positions[:, tap], axis) for tap in tracer().steps(positions.shape[1])]
         if weights is not None:
             factors = [x.like(column).along(axis, x.ndim) for column in weights.T]
             terms = [term * factor for term, factor in zip(terms, factors, strict=True)]

@@ -15,7 +15,7 @@ from ...ir.graph import Block, Operator, Tensor, TensorType, without_leading_one
 from ...ir.packing import Array
 from ...support.data import CHUNK, Buffer, Data
 from ...support.diagnostics import Refusal
-from ...support.limits import MAX_IMPORTED_OPERATORS
+from ...support.limits import MAX_FOLDED_BYTES, MAX_FOLDED_GROWTH, MAX_IMPORTED_OPERATORS
 from ...support.source import let_pages_go
 from .held_types import offset_of
 
@@ -46,6 +46,7 @@ class Tracer(OpBuilder):
         self._constants: dict[Hashable, Tensor] = {}
         self._outermost: Tracer = outer._outermost if outer else self
         self._work = 0
+        self._room = MAX_FOLDED_BYTES  # for arrays that are still to be computed
 
     @property
     def work(self) -> int:
@@ -54,8 +55,26 @@ class Tracer(OpBuilder):
 
     def count_work(self, count: int = 1) -> None:
         self._outermost._work += count
-        if self.work > MAX_IMPORTED_OPERATORS:
-            raise Refusal(f"the model expands to over {MAX_IMPORTED_OPERATORS:,} operators")
+        _need_within_limit(self.work)
+
+    def steps(self, count: int) -> Iterator[int]:
+        """0, 1, 2, ... for steps that are alike. The second shows whether all are too much work."""
+        for step in range(count):
+            before = self.work
+            yield step
+            if step == 1:  # the first also makes the constants that they share
+                _need_within_limit(before + (count - 1) * max(self.work - before, 1))
+
+    def count_file(self, nbytes: int) -> None:
+        """A file of the model. Its weights may be unpacked, converted and rearranged."""
+        self._outermost._room += MAX_FOLDED_GROWTH * nbytes
+
+    def count_folded(self, nbytes: int) -> None:
+        self._outermost._room -= nbytes
+        if self._outermost._room < 0:
+            limit = f"{MAX_FOLDED_BYTES >> 30} GiB and {MAX_FOLDED_GROWTH} times its files"
+            message = f"the constants that follow from the model's sizes take over {limit}"
+            raise Refusal(message, "check those sizes, and make them smaller")
 
     def insert(self, op: Operator) -> None:
         self.count_work()
@@ -89,6 +108,11 @@ class Tracer(OpBuilder):
         """To a shape of the same rank."""
         multiples = [new // old for new, old in zip(shape, x.sizes, strict=True)]
         return x if x.shape == shape else self.create("tile", x, multiples)
+
+
+def _need_within_limit(work: int) -> None:
+    if work > MAX_IMPORTED_OPERATORS:
+        raise Refusal(f"the model expands to over {MAX_IMPORTED_OPERATORS:,} operators")
 
 
 def _chunks(array: Array, held: DType) -> Iterator[Buffer]:

@@ -60,6 +60,8 @@ class Value:
         self._replay: Callable[[], Value] | None = None
         self._cost = 0 if self.array is None else compact(self.array).nbytes  # in a file
         self._depth = 0
+        if self._cost > _ALWAYS_STORED and self.array is not None and self.array.flags.owndata:
+            tracer().count_folded(self._cost)
 
     @staticmethod
     def of(content: ArrayLike, dtype: DTypeLike | None = None) -> Value:

@@ -15,7 +15,7 @@ from ...ir.packing import Array
 from ...lowerings.fixed_point import sum_dtype
 from ...ops.context import need, spell
 from ...ops.window import reach
-from .layout import concat, counted, dilate, flip, pad, split_evenly, strided
+from .layout import concat, counted, dilate, flip, pad, split_evenly, strided, zero_biases
 from .reduction import neutral
 from .tracer import tracer
 from .value import Operand, Value, alike
@@ -96,7 +96,7 @@ def _bias_for(x: Value, weights: Value, bias: Value | None, zero_points: ZeroPoi
     """It has the result's type."""
     dtype = np.dtype(np.int32) if zero_points else alike(x, weights)[0].dtype
     filters = weights.shape[0]
-    return Value.of(np.zeros(filters), dtype) if bias is None else bias.reshape(filters)
+    return zero_biases((filters,), dtype) if bias is None else bias.reshape(filters)
 
 
 def _operands(x: Value, weights: Value, bias: Value, zero_points: ZeroPoints) -> list[Any]:

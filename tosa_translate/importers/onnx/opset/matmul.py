@@ -7,6 +7,7 @@ from ...tracing.indexing import gather
 from ...tracing.layout import arange, split
 from ...tracing.matmul import einsum, matmul
 from ...tracing.reduction import arg_extreme
+from ...tracing.tracer import tracer
 from ...tracing.value import Value, where
 from ..signatures import in_own_type
 
@@ -43,7 +44,8 @@ def Det(X: Value) -> Value:
     size = X.shape[-1]
     need(X.shape[-2] == size, "its matrices must be square")
     rest, result = X.reshape(-1, size, size), X.like(1)
-    for left in range(size, 1, -1):
+    for step in tracer().steps(size - 1):
+        left = size - step
         chosen = arg_extreme(abs(rest.slice(2, 0, 1)), 1)
         pivot, row = split(gather(rest, chosen), 2, [1, left - 1])
         is_chosen = arange(left).equals(chosen).unsqueeze(2)

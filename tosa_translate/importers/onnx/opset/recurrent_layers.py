@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
 from ....ops.context import need
 from ....support.diagnostics import brief
 from ...tracing import real_functions as real
 from ...tracing.elementwise import clip
-from ...tracing.layout import pad, split, split_evenly, stack
+from ...tracing.layout import pad, split, split_evenly, stack, zero_biases
 from ...tracing.matmul import matmul
 from ...tracing.recurrent import Activation, Cell, gru_cell, lstm_cell, plain_cell, recur
 from ...tracing.value import Value, where
@@ -70,7 +68,8 @@ def _layer(
     functions = [
         activation_named(name, *parameters) for name in activations or [*default_activations] * 2
     ]
-    biases = x.like(np.zeros((len(reversals), 2 * weights.shape[1]))) if biases is None else biases
+    if biases is None:
+        biases = zero_biases((len(reversals), 2 * weights.shape[1]), x.dtype)
     lengths = None if lengths is None or lengths.number == x.shape[0] else lengths
     outputs, states = [], []
     for index, reverse in enumerate(reversals):

@@ -19,6 +19,7 @@ def DFT(
     opset: int,
 ) -> Value:
     """The last axis has the real part, and perhaps the imaginary one."""
+    need(input.shape[-1] in (1, 2), "its last axis must have the size 1 or 2")
     axis = input.axis((1 if opset < 20 else -2) if axis is None else axis)
     x = input.moveaxis(axis, -2)
     is_halved, given = bool(onesided and inverse), x.shape[-2]
