@@ -188,7 +188,7 @@ def _bytes_in(flag: str, size: int | str | None) -> int | None:
     nbytes = 0
     if re.fullmatch(r"0x[0-9a-f]{1,16}", text):
         nbytes = int(text, 16)
-    elif match := re.fullmatch(r"(\d{1,16}(?:\.\d+)?) *(?:([kmg])i?)?b?", text):
+    elif match := re.fullmatch(r"(\d{1,16}(?:\.\d+(?= *[kmg]))?) *(?:([kmg])i?)?b?", text):
         nbytes = int(float(match[1]) * 1024 ** " kmg".index(match[2] or " "))
     if not nbytes:
         raise Refusal(f"{flag} is a size, not '{brief(size)}'", "write 524288, 512KB or 1.5MB")

@@ -61,8 +61,16 @@ class FileArray:
     def __init__(self, file: str, member: tuple[Archive, str] | None = None) -> None:
         self.file, self._member = file, member
         self.subject = f"the array '{brief(member[1])}'" if member else "the array"
-        with self._open():
-            pass
+        with self._open() as stream:
+            if not member:
+                self._need_no_second_array(stream)
+
+    def _need_no_second_array(self, stream: IO[bytes]) -> None:
+        """`numpy.save` appends to an open file, and `numpy.load` then gives only the first."""
+        stream.seek(math.prod(self.shape) * self.dtype.itemsize, os.SEEK_CUR)
+        if stream.read(np.lib.format.MAGIC_LEN).startswith(np.lib.format.MAGIC_PREFIX):
+            message = "it has several arrays, one after another"
+            raise failure(Place(self.file), message, "save them as one: np.save(f, np.stack(all))")
 
     def read(self) -> Array:
         with self._open() as stream:
@@ -95,22 +103,25 @@ class FileArray:
             else:
                 archive, key = self._member
                 stream, length = opened.enter_context(archive.open(key))
-            self._read_header(stream, length)
+            self.shape, self._is_fortran, self.dtype = read_npy_header(stream, length)
+            if self.dtype.hasobject:
+                message = f"{self.subject} holds pickled Python objects, which are never loaded"
+                raise failure(Place(self.file), message, "save an array of numbers")
             yield stream
 
-    def _read_header(self, stream: IO[bytes], length: int) -> None:
-        npy = np.lib.format
-        is_first_version = npy.read_magic(stream)[0] == 1
-        read = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # of Python 2's spelling, or of a damaged header's
-            self.shape, self._is_fortran, self.dtype = read(stream)
-        if self.dtype.hasobject:
-            message = f"{self.subject} holds pickled Python objects, which are never loaded"
-            raise failure(Place(self.file), message, "save an array of numbers")
-        needed, left = math.prod(self.shape) * self.dtype.itemsize, length - stream.tell()
-        if needed > left or min(self.shape, default=0) < 0:
-            raise ValueError(f"the shape {list(self.shape)} does not fit its {left} bytes")
+
+def read_npy_header(stream: IO[bytes], length: int) -> tuple[Shape, bool, np.dtype[Any]]:
+    """The shape, whether the order is Fortran's, and the type. Call it within `reading`."""
+    npy = np.lib.format
+    is_first_version = npy.read_magic(stream)[0] == 1
+    read = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # of Python 2's spelling, or of a damaged header's
+        shape, is_fortran, dtype = read(stream)
+    needed, left = math.prod(shape) * dtype.itemsize, length - stream.tell()
+    if (needed > left and not dtype.hasobject) or min(shape, default=0) < 0:
+        raise ValueError(f"the shape {list(shape)} does not fit its {left} bytes")
+    return shape, is_fortran, dtype
 
 
 class Archive(Mapping[str, FileArray]):

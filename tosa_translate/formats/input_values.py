@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ def bound_array(name: str, given: Any, dtype: np.dtype[Any], shape: Shape | None
         values = np.asarray(
             _read(os.fspath(given)) if isinstance(given, str | os.PathLike) else given
         )
-        if values.dtype.kind in "OSUc":
+        if values.dtype.kind in "OSUcmM" or values.dtype.type is np.void:
             raise ValueError
         with np.errstate(all="ignore"):
             array = values.astype(dtype)
@@ -57,5 +58,12 @@ def _read(text: str) -> Any:
         from .arrays import FileArray  # which is slow to import
 
         return FileArray(text).read()
-    words = text.strip().lower().replace("inf", "Infinity").replace("nan", "NaN")
+    words = re.sub(r"[^\s,\[\]]+", lambda word: _as_json(word[0]), text.strip().lower())
     return json.loads(words if words.startswith("[") else f"[{words}]")
+
+
+def _as_json(word: str) -> str:
+    """JSON has no .5, 5. or +5."""
+    if word in ("true", "false"):
+        return word
+    return json.dumps(int(word) if word.lstrip("+-").isdecimal() else float(word))

@@ -127,6 +127,11 @@ def _list(fields: dict[str, Any], key: str) -> list[Any]:
     return entries
 
 
+def _shown(value: Any) -> str:
+    """As in the file, so that a number in quotes shows as such."""
+    return brief(json.dumps(value))
+
+
 def _is_whole(value: Any, low: int, high: int) -> bool:
     return type(value) in (int, float) and low <= value <= high and value == math.floor(value)
 
@@ -189,12 +194,12 @@ def _quantization(entry: Any, tensor: Tensor, subject: str) -> Quantization | No
     if not tensor.dtype.is_integer:
         raise Refusal(f"{subject} has a scale, and is {tensor.dtype} in the model")
     if type(scale) not in (int, float) or not 0 < scale < 1e38:
-        raise Refusal(f"the scale of {subject} is {brief(scale)}, and not a positive number")
+        raise Refusal(f"the scale of {subject} is {_shown(scale)}, and not a positive number")
     low, high = tensor.dtype.range[0], 2**tensor.dtype.bits - 1
     if not _is_whole(zero_point, low, high):
         wanted = f"an integer that fits {tensor.dtype}"
-        raise Refusal(f"the zero point of {subject} is {brief(zero_point)}, and not {wanted}")
+        raise Refusal(f"the zero point of {subject} is {_shown(zero_point)}, and not {wanted}")
     if not isinstance(is_unsigned := entry.get("unsigned", False), bool):
-        raise Refusal(f'"unsigned" of {subject} is {brief(is_unsigned)}, and not true or false')
+        raise Refusal(f'"unsigned" of {subject} is {_shown(is_unsigned)}, and not true or false')
     is_unsigned = is_unsigned or low == 0 or zero_point > tensor.dtype.range[1]
     return Quantization(float(scale), int(zero_point), is_unsigned)

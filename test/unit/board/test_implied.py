@@ -252,7 +252,9 @@ def test_sizes_as_users_write_them(size):
     assert BoardOptions(sram=size).resolved().sram == 1 << 19
 
 
-@pytest.mark.parametrize("size", ["", "0", -1, "1,5M", "K", "1e9999", "12 apples", "9" * 5000])
+@pytest.mark.parametrize(
+    "size", ["", "0", -1, "1,5M", "512.000", "K", "1e9999", "12 apples", "9" * 5000]
+)
 def test_what_is_no_size(size):
     with pytest.raises(Refusal, match="--flash is a size"):
         BoardOptions(flash=size).resolved()

@@ -37,7 +37,7 @@ def in_folder(name, write):
 def with_clutter():
     in_folder("{index}.npy", np.save)
     np.save("d/labels.npy", np.arange(12))
-    for name in "README.md", ".DS_Store", "classes.txt":
+    for name in "README.md", ".DS_Store", "classes.txt", "Icon\r", "m.tflite", "m.pt2":
         Path("d", name).write_text("words")
     return ["d"]
 
@@ -112,6 +112,13 @@ def test_a_folder_for_each_input(arguments):
     np.testing.assert_array_equal(np.load("o.npz")["out0"], SAMPLES - 3 * SAMPLES)
 
 
+def appended_arrays():
+    with open("s.npy", "wb") as file:
+        for sample in SAMPLES:
+            np.save(file, sample)
+    return "s.npy"
+
+
 def text(content, name="s.csv", **how):
     Path(name).write_text(content, **how)
     return name
@@ -128,6 +135,14 @@ def text(content, name="s.csv", **how):
         (lambda: text("1,2,3,4,5,6\n\n1,2,3\n"), "s.csv:3:1: error: this row has 3 values"),
         (lambda: text("1,2,3,4,5,6\n1,2,,4,5,6\n"), "s.csv:2:1: error: value 3 of this row"),
         (lambda: text("1,2,3,4,5,6\n", encoding="utf-16"), "it is UTF-16"),
+        (
+            lambda: text("1,2,3,4,5,6\n#DIV/0!,2,3,4,5,6\n"),
+            "2:1: error: value 1 of this row is '#DIV",
+        ),
+        (lambda: text("#N/A,2,3,4,5,6\n1,2,3,4,5,6\n"), "1:1: error: value 1 of this row is '#N/A"),
+        (lambda: text("1.5\t1,250\t3\t4\t5\t6\n"), "the comma in '1,250' may part the thousands"),
+        (lambda: text("0,1,2,3,4,5\n9,0,255,3,3,8\n"), "1:1: error: this row counts from 0"),
+        (appended_arrays, "several arrays, one after another"),
         (lambda: text(""), "0 rows"),
         (lambda: WAYS["folder"]() and text("", "d/a.heic") and "d", "a.heic: error: this is no"),
         (lambda: Image.new("L", (3, 2)).save("s.png") or "s.png", "--mean 0 --std 255 for 0 to 1"),
@@ -136,6 +151,15 @@ def text(content, name="s.csv", **how):
 def test_what_is_ambiguous_names_its_cause(write, message):
     status, _, err = tosa_run("m.tosa", write())
     assert status == 2 and message in err and "help: " in err
+
+
+def test_tables_of_integers_and_bools():
+    for rows in [[0, 1, 2, 3], [0, 1, 2, 3]], [[0, 1, 2, 3], [4, 5, 6, 7]]:
+        np.savetxt("s.csv", rows, "%d", ",")
+        assert seen((4,), "s.csv", dtype="i32").tolist() == rows
+    assert "the comma in '12,000' may part" in seen((2,), text("7\t12,000\n"), dtype="i32")
+    assert "holds 255" in seen((2,), text("\0\xff", "s.bin", encoding="latin-1"), dtype="bool")
+    assert seen((2,), text("\0\1", "s.bin"), dtype="bool").tolist() == [[False, True]]
 
 
 def test_two_unnamed_arrays_that_may_be_an_input_and_its_output():
@@ -229,6 +253,11 @@ def test_bad_images_and_normalizations(shape, arguments, message):
     Path("cut.png").write_bytes(Path("a.png").read_bytes()[:80])
     np.save("floats", PIXELS / 255)
     assert message in seen(shape, *arguments.split())
+
+
+def test_an_image_past_the_limit():
+    Path("a.ppm").write_bytes(b"P6 20000 20000 255 ")
+    assert "past the limit of 178,956,970 pixels" in seen((5, 7, 3), "a.ppm", "--mean=0", "--std=1")
 
 
 def test_bytes_for_a_float_input():

@@ -19,7 +19,14 @@ X, BITS = np.zeros((2, 2), np.int32), np.uint8([200])
 
 @pytest.mark.parametrize(
     "value",
-    ["1,2,3,4", " [[1, 2], [3, 4]] ", "1.0,2,3,4e0", [1, 2, 3, 4], np.arange(1, 5).reshape(2, 2)],
+    [
+        "1,2,3,4",
+        " [[1, 2], [3, 4]] ",
+        "1.0,2,3,4e0",
+        "+1,2.,.3e1,04",
+        [1, 2, 3, 4],
+        np.arange(1, 5).reshape(2, 2),
+    ],
 )
 def test_spellings_of_a_value(value):
     content = translate(SUM, **FIXED)
@@ -55,6 +62,7 @@ def test_the_commands_take_a_file(tmp_path, monkeypatch):
         ({2: "256"}, "256 does not fit uint8"),
         ({0: "1,2,3"}, r"\[3\] does not fit the input's \[2, 2\]"),
         ({0: "many"}, "'many' is no value"),
+        ({0: np.zeros(4, "V4")}, "is no value"),
         ({0: "missing.npy"}, "cannot read it"),
     ],
 )

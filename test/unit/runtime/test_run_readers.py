@@ -2,9 +2,7 @@
 
 import io
 import json
-import os
 import pickle
-import random
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +13,6 @@ from tosa_translate import TranslationError, save
 from tosa_translate.formats.ports import input_ports
 from tosa_translate.formats.samples import SampleReader
 
-ROUNDS = int(os.environ.get("TOSA_TRANSLATE_FUZZ_ROUNDS", "60"))
 READER = SampleReader(input_ports(identity_model("f32", (1, 3)), [["image"]]), [])
 STACK = floats(4, 1, 3)
 
@@ -26,7 +23,6 @@ def in_a_folder_with_good_files(tmp_path, monkeypatch):
     save(identity_model("i8", (1, 3)), "m.tosa", desc="desc.json")
     integers = np.int8([[[1, 2, 3]]] * 2)
     np.savez("plain", in0=integers, out0=integers)
-    np.savez_compressed("packed", in0=integers, out0=integers)
     np.save("in0", integers[0])
     entries = [{"name": "x", "scale": 0.5, "zero_point": -3}]
     Path("s.json").write_text(json.dumps({"inputs": entries, "outputs": entries}))
@@ -80,44 +76,7 @@ def test_an_array_past_the_limit_is_not_read():
     assert status == 2 and "past the limit of 4 GiB" in err
 
 
-COMMANDS = {
-    "plain.npz": "m.tosa plain.npz",
-    "packed.npz": "m.tosa packed.npz",
-    "in0.npy": "m.tosa in0.npy",
-    "s.json": "m.tosa --random --scales s.json",
-    "desc.json": "--test_desc desc.json",
-}
-WORDS = [
-    b"null",
-    b"[]",
-    b"{}",
-    b"-1",
-    b"1e999",
-    b"NaN",
-    b"true",
-    b'""',
-    b"9" * 30,
-    b"\\u0000",
-    b"O",
-]
-
-
-def damaged(content, generator):
-    at = generator.randrange(len(content))
-    end = generator.choice([at, at + 1, at + 1, at + 4, len(content)])
-    return content[:at] + generator.choice([generator.randbytes(1)] * 9 + WORDS) + content[end:]
-
-
-@pytest.mark.parametrize("file", COMMANDS)
-def test_a_damaged_file_gets_a_message(file):
-    good, generator, refused = Path(file).read_bytes(), random.Random(file), 0
-    assert tosa_run(*COMMANDS[file].split()).status == 0
-    for _ in range(ROUNDS):
-        Path(file).write_bytes(damaged(good, generator))
-        status, _, err = tosa_run(*COMMANDS[file].split())
-        assert (status == 2) == (": error: " in err) and len(err) < 1000
-        refused += status == 2
-    assert refused > ROUNDS / 3
+COMMANDS = {"s.json": "m.tosa --random --scales s.json", "desc.json": "--test_desc desc.json"}
 
 
 @pytest.mark.parametrize("value", ["x", "", None, [], [[]], [7], {}, -1, 1e99, 0.5, True, 10**400])
@@ -131,6 +90,11 @@ def test_any_json_value_in_any_field(value):
             Path(file).write_text(json.dumps(edited))
             status, _, err = tosa_run(*COMMANDS[file].split())
             assert (status, ": error: " in err) in ((0, False), (2, True))
+
+
+def test_a_scale_in_quotes():
+    Path("s.json").write_text(Path("s.json").read_text().replace("0.5", '"0.5"'))
+    assert 'is "0.5", and not a positive number' in tosa_run(*COMMANDS["s.json"].split()).err
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -83,7 +83,12 @@ class ImageArray:
         from PIL import Image, ImageOps
 
         height, width, channels, _ = self._layout
-        with Image.open(self.file, formats=sorted(set(FORMATS.values()))) as stored:
+        try:
+            stored = Image.open(self.file, formats=sorted(set(FORMATS.values())))
+        except Image.DecompressionBombError:
+            message = f"it is past the limit of {2 * (Image.MAX_IMAGE_PIXELS or 0):,} pixels"
+            raise failure(Place(self.file), message, "scale it down") from None
+        with stored:
             if getattr(stored, "n_frames", 1) > 1 and stored.format != "MPO":  # a camera's preview
                 raise failure(Place(self.file), "it has several frames", "save each on its own")
             image = ImageOps.exif_transpose(stored)

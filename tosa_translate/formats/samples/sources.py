@@ -24,7 +24,8 @@ Entry = Callable[[Port], LazyArray]
 _ARCHIVE_HEADS = b"PK\3\4", b"PK\5\6"  # the second is that of an empty one
 _KINDS = "give .npy, .npz, raw .bin or .csv files, images, or a folder of them"
 _NO_SAMPLES = re.compile(
-    r"(?i)\..*|__macosx|readme|licen[cs]e|.*\.(txt|md|json|xml|ya?ml|ini|db|py|log|tosa|onnx|mlir)"
+    r"(?i)\..*|__macosx|icon\r|readme|licen[cs]e"
+    r"|.*\.(txt|md|json|xml|ya?ml|ini|db|py|log|tosa|onnx|tflite|pt2|mlir|mlirbc)"
 )
 """What lies in a folder beside the samples."""
 

@@ -6,11 +6,13 @@ import csv
 import itertools
 import math
 import os
+import re
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from ...ir.dtypes import BOOL
 from ...ir.graph import DYNAMIC, Shape
 from ...ir.packing import Array, numpy_dtype
 from ...support.diagnostics import Place, brief, failure
@@ -24,6 +26,12 @@ _PLAUSIBLE = (1e-20, 1e20)
 """Of the magnitudes of floats. Bytes of another type, read as floats, fall outside by the dozen."""
 
 _MOST_IMPLAUSIBLE = 0.1
+
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")
+"""Not a spreadsheet's failed formula, such as #N/A or #DIV/0!."""
+
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_FEWEST_NUMBERED = 4  # columns; fewer values may well count from 0 by chance
 
 
 class _Table:
@@ -54,7 +62,8 @@ class RawArray(_Table):
 
     def __init__(self, file: str, port: Port) -> None:
         super().__init__(file, port)
-        self.dtype = numpy_dtype(port.dtype)
+        # As bytes, of which any but 0 and 1 is then refused. numpy would keep it in a bool.
+        self.dtype = np.dtype(np.uint8) if port.dtype is BOOL else numpy_dtype(port.dtype)
         nbytes = self._size * self.dtype.itemsize
         count, rest = divmod(length := os.path.getsize(file), nbytes)
         if rest or not count:
@@ -138,7 +147,13 @@ class CsvArray(_Table):
         """The rows of values, each with its line."""
         lines = self._split_lines()
         start = list(itertools.islice(lines, 2))
-        yield from start[_has_header([cells for _, cells in start]) :]
+        rows = [cells for _, cells in start]
+        has_header = _has_header(rows)
+        if not has_header and _may_be_numbered(rows):
+            message = "this row counts from 0, so it may be pandas's header, or else a sample"
+            help = "save it with to_csv(header=False); or put a row of names above a sample"
+            raise failure(Place(self.file, start[0][0], 1), message, help)
+        yield from start[has_header:]
         yield from lines
 
     def _split_lines(self) -> Iterator[tuple[int, list[str]]]:
@@ -146,7 +161,7 @@ class CsvArray(_Table):
             reading(self.file, "it", "save it again as CSV"),
             open(self.file, encoding="utf-8-sig", errors="replace", newline="") as stream,
         ):
-            first = next((line for line in stream if line.strip() and line[0] != "#"), "")
+            first = next((line for line in stream if line.strip() and not _COMMENT.match(line)), "")
             if "\0" in first:
                 raise failure(Place(self.file), "it is UTF-16, or no text", "save it as CSV UTF-8")
             delimiter = next((mark for mark in "\t;," if mark in first), " ")
@@ -154,10 +169,20 @@ class CsvArray(_Table):
             reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True)
             for row in reader:
                 cells = [cell.strip() for cell in row]
-                if delimiter in "\t;":  # as spreadsheets write where the comma is the decimal mark
-                    cells = [cell.replace(",", ".") for cell in cells]
-                if any(cells) and not cells[0].startswith("#"):
-                    yield reader.line_num, cells if cells[-1] else cells[:-1]
+                if not any(cells) or _COMMENT.match(cells[0]):
+                    continue
+                if delimiter in "\t;" and "," in "".join(cells):
+                    cells = self._with_decimal_points(cells, reader.line_num)
+                yield reader.line_num, cells if cells[-1] else cells[:-1]
+
+    def _with_decimal_points(self, cells: list[str], line: int) -> list[str]:
+        """As spreadsheets write a comma. Among integers or decimal points it parts thousands."""
+        if self.dtype.kind != "f" or "." in "".join(cells):
+            for cell in filter(_THOUSANDS.fullmatch, cells):
+                message = f"the comma in '{cell}' may part the thousands, or be a decimal mark"
+                help = "save the numbers without separators of thousands, and with one decimal mark"
+                raise failure(Place(self.file, line, 1), message, help)
+        return [cell if "." in cell else cell.replace(",", ".") for cell in cells]
 
 
 def _has_header(rows: list[list[str]]) -> bool:
@@ -165,8 +190,19 @@ def _has_header(rows: list[list[str]]) -> bool:
     if len(rows) < 2:
         return False
     first, second = rows
-    is_numbered = len(first) > 1 and first == [str(index) for index in range(len(first))]
+    is_numbered = len(first) > 1 and _counts_from(0, first)
     return not any(map(_is_number, first)) or (is_numbered and "." in "".join(second))
+
+
+def _may_be_numbered(rows: list[list[str]]) -> bool:
+    """Above integers. Where the second row counts too, both are positions or made-up samples."""
+    if len(rows) < 2 or len(rows[0]) < _FEWEST_NUMBERED or not _counts_from(0, rows[0]):
+        return False
+    return not any(_counts_from(start, rows[1]) for start in (0, 1, len(rows[0])))
+
+
+def _counts_from(start: int, cells: list[str]) -> bool:
+    return all(cell == str(number) for number, cell in enumerate(cells, start))
 
 
 def _is_number(text: str) -> bool:
