@@ -1,6 +1,7 @@
 """From a graph that an Ethos-U takes to the files for a board, checked before they are written.
 
 vela_process    runs Vela, and `vela_reports` reads what it says of cycles and memory
+vela_config     gives it the user's .ini file in the one form that it reads right
 placing         gives Vela's inputs and outputs the model's names, types and scales again
 kept_state      makes the command stream carry the model's variables from run to run
 builds          are all that for one run of Vela, with the memory that it needs

@@ -16,15 +16,14 @@ from typing import NamedTuple
 from ..build.op_builder import OpBuilder
 from ..ethos_u.compiled import CompiledModel
 from ..ethos_u.tflite_file import read_tflite
-from ..formats.arrays import reading
 from ..formats.tosa.binary_writer import write_binary
 from ..ir.dtypes import I8, RELEASE
 from ..ir.graph import Graph, Tensor, TensorType, copy_graph
 from ..options import BoardOptions
 from ..support.diagnostics import Place, Refusal, Report, TranslationError, brief, failure
 from ..support.progress import Progress
-from ..support.protection import note_input
 from ..support.source import Source
+from .vela_config import config_for_vela
 from .vela_reports import Estimate, Step, read_estimate, read_steps
 
 _LAUNCHER = """
@@ -94,7 +93,8 @@ class Vela(NamedTuple):
 
     @contextlib.contextmanager
     def _process(self, folder: Path, arguments: Sequence[str]) -> Iterator[subprocess.Popen[bytes]]:
-        launcher = sys.executable, "-I", "-c", _LAUNCHER, os.pathsep.join(filter(None, sys.path))
+        path = os.pathsep.join(filter(None, sys.path))
+        launcher = sys.executable, "-I", "-X", "utf8", "-c", _LAUNCHER, path
         own = f"--accelerator-config={self.accelerator}", f"--output-dir={folder}"
         command = [
             *launcher,
@@ -115,7 +115,7 @@ class Vela(NamedTuple):
     def _users_arguments(self, folder: Path) -> list[str]:
         board = self.board
         named = {
-            "config": board.config and _config_for_vela(os.fspath(board.config), folder),
+            "config": board.config and config_for_vela(os.fspath(board.config), folder),
             "system-config": board.system_config,
             "memory-mode": board.memory_mode,
         }
@@ -128,17 +128,6 @@ def _one_operator() -> Graph:
     graph.outputs.append(OpBuilder(graph.operators).clamp(x, 0, 1))
     graph.main.name, graph.version = "main", RELEASE
     return graph
-
-
-def _config_for_vela(path: str, folder: Path) -> str:
-    """Vela takes no BOM, and looks for `board/my.ini` only among its own, such as Arm/vela.ini."""
-    if not os.path.isfile(path):
-        return path
-    note_input(path)
-    copy = folder / f"{Path(path).stem}.ini"
-    with reading(path, "it", "save it as UTF-8"):
-        copy.write_text(Path(path).read_text("utf-8-sig"), "ascii", "replace")
-    return str(copy)
 
 
 def _write_with_plain_names(graph: Graph, path: Path) -> None:
@@ -160,7 +149,7 @@ def _reason(status: int, log: str) -> str:
 
 
 def _result(status: int, folder: Path, graph: Graph, arguments: Sequence[str]) -> Compilation:
-    log, tensors = (folder / "log").read_text(errors="replace"), graph.main.tensors()
+    log, tensors = (folder / "log").read_text("utf-8", "replace"), graph.main.tensors()
     written = next(folder.glob("*.tflite"), None)
     if status or not written:
         reason = _with_own_names(_reason(status, log), tensors)

@@ -188,6 +188,24 @@ def test_the_board_s_own_configuration(encoding, newline):
     assert 'M_MEMORY_MODE "Usual"' in Path("m.h").read_text()
 
 
+def test_a_configuration_as_people_type_it():
+    typed = BOARD.replace("[Memory_Mode.Usual]", "# the usual one\n[Memory_Mode.Üblich]")
+    typed = typed.replace(
+        "OffChipFlash_clock_scale=0.125", "offchipflash_CLOCK_scale: 0.125 ; slow"
+    )
+    summaries = []
+    for text, mode in (BOARD, "Usual"), (typed, "Üblich"):
+        Path("my.ini").write_text(text, "utf-8")
+        flags = "--config=my.ini", "--system-config=Mine", f"--memory-mode={mode}"
+        summaries.append(said("c.tflite", "-o", "m.tflite", *flags).replace(mode, ""))
+    assert summaries[0] == summaries[1]
+    Path("my.ini").write_text(BOARD.partition("\n")[2], "utf-8")
+    errors = refusal("c.tflite", "-o", "m.tflite", *flags, "--consumer", U55)
+    assert errors.startswith(
+        "my.ini: error: this is no .ini file for Vela: File contains no section"
+    )
+
+
 def test_a_configuration_that_vela_cannot_use_is_not_blamed_on_the_model():
     Path("my.ini").write_text(BOARD.replace("Sram_clock_scale=1.0\nSram_burst_length=32\n", ""))
     flags = "--config=my.ini", "--system-config=Mine", "--memory-mode=Usual", "--consumer", U55
