@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping
 from typing import NamedTuple, TypeVar
@@ -25,6 +26,9 @@ BELOW_ALL = -(1 << 48)
 """The padding of a maximum."""
 
 _RECORD_BYTES = 10
+
+_FEW_OUTPUTS = 1 << 22
+"""So many are soon computed, and writing them then shows which address is out of bounds."""
 
 _T = TypeVar("_T")
 
@@ -67,6 +71,7 @@ class Core(ABC):
             "DMA_START": self.copy,
         }
         self._weights: dict[Hashable, Array] = {}
+        self._most_outputs = max(_FEW_OUTPUTS, *(region.size for region in memory.values()))
 
     def begin(self) -> None:
         """Nothing in the NPU outlasts an inference."""
@@ -99,6 +104,8 @@ class Core(ABC):
     def output_shape(self) -> Shape:
         shape = tuple(self.registers.size(f"OFM_{axis}") for axis in ("HEIGHT", "WIDTH", "DEPTH"))
         check_size(shape)
+        if math.prod(shape) > self._most_outputs:
+            raise Refusal(f"its result has the shape {list(shape)}, for which there is no memory")
         return shape
 
     def broadcast_shape(self, axes: int) -> Shape:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import io
 import pickle
+import pickletools
 import struct
 import zipfile
 from typing import Any
 
 import numpy as np
 
-from ..formats.arrays import reading
+from ..formats.arrays import read_npy_header, reading
 from ..ir.dtypes import DTYPES, I8
 from ..ir.graph import Quantization, TensorType, without_leading_ones
 from ..ir.packing import Array
@@ -51,7 +52,9 @@ def read_raw(source: Source) -> CompiledModel:
 
 
 def _array(archive: zipfile.ZipFile, name: str) -> Array:
-    with archive.open(f"{name}.npy") as member:
+    with archive.open(info := archive.getinfo(f"{name}.npy")) as member:
+        read_npy_header(member, info.file_size)  # numpy allocates whatever that claims
+        member.seek(0)
         return np.lib.format.read_array(member, allow_pickle=False)
 
 
@@ -97,11 +100,18 @@ class _InertUnpickler(pickle.Unpickler):
         return _Inert
 
 
+def _unpickled(content: bytes) -> Any:
+    """The unpickler would allocate whatever a length or the number of a memo claims."""
+    for opcode, argument, _ in pickletools.genops(content):  # which checks the lengths
+        if opcode.name.endswith(("PUT", "FRAME")) and (argument or 0) > len(content):
+            raise ValueError(f"its pickle has {opcode.name} {argument}")
+    return _InertUnpickler(io.BytesIO(content)).load()
+
+
 def _zero_points(archive: zipfile.ZipFile) -> list[int]:
     """An int8 variable starts at its zero point, which the file has only in a pickle."""
-    with archive.open("variable_quantization.npy") as member:
-        np.lib.format.read_magic(member)
-        np.lib.format.read_array_header_1_0(member)
-        entries = _InertUnpickler(member).load().state[-1]
+    with archive.open(info := archive.getinfo("variable_quantization.npy")) as member:
+        read_npy_header(member, info.file_size)
+        entries = _unpickled(member.read()).state[-1]
     contents = [entry["zero_point"].state[-1] for entry in entries]
     return [struct.unpack_from("<i", content)[0] if content else 0 for content in contents]

@@ -10,14 +10,13 @@ import numpy as np
 from ..ir.dtypes import I8
 from ..ir.packing import Array, numpy_dtype
 from ..support.diagnostics import Place, Refusal, TranslationError, failure
+from ..support.limits import MAX_SIMULATED_BYTES
 from .compiled import CONSTANTS, FAST_SCRATCH, INPUTS, OUTPUTS, SCRATCH, CompiledModel, Placement
 from .memory import Memory, Region
 from .repeats import find_repeats, run_repeated
 from .stream import Operation, read_program
 from .u55 import U55
 from .u85 import U85
-
-_MOST_REGION_BYTES = 4 << 30
 
 _REGION_NAMES = {
     CONSTANTS: "the constants",
@@ -133,15 +132,19 @@ def _memory_of(model: CompiledModel) -> Memory:
         message = "it declares variables in the scratch memory, and Vela addresses them elsewhere"
         raise Refusal(message, "compile a model with variables without --separate-io-regions")
     sizes = dict(model.region_sizes)
-    for placement in *model.inputs, *model.outputs, *model.variables:
-        if placement.nbytes > _MOST_REGION_BYTES:
-            raise Refusal(f"it has a {placement.type}, past the limit of 4 GiB")
+    placements = *model.inputs, *model.outputs, *model.variables
+    for placement in placements:
         if placement.region in (INPUTS, OUTPUTS):
             end = -(-(placement.offset + placement.nbytes) // 16) * 16
             sizes[placement.region] = max(sizes.get(placement.region, 0), end)
+    if min(sizes.values()) < 0:
+        raise Refusal("a size of its memory is negative")
+    needed = max(sum(sizes.values()), sum(placement.nbytes for placement in placements))
+    if needed > MAX_SIMULATED_BYTES:
+        limit = f"the simulator's limit of {MAX_SIMULATED_BYTES >> 30} GiB"
+        help = "if the file is not damaged, give the model smaller inputs, or cut it with --outputs"
+        raise Refusal(f"it takes {needed} bytes of memory, past {limit}", help)
     memory = Memory({CONSTANTS: Region.constant(_REGION_NAMES[CONSTANTS], model.constants)})
     for number, size in sizes.items():
-        if not 0 <= size <= _MOST_REGION_BYTES:
-            raise Refusal(f"{_REGION_NAMES[number]} has {size} bytes, past the limit of 4 GiB")
         memory[number] = Region(_REGION_NAMES[number], size)
     return memory

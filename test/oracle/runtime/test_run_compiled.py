@@ -2,24 +2,25 @@
 
 import io
 import json
-import random
 import struct
 import sys
 from functools import cache
 from pathlib import Path
 
+import fuzzing
 import needs
 import numpy as np
 import pytest
 import tools
 import vela
-from fuzzing import mutate_bytes
+from fuzzing_mutations import members_of, zipped
 from npu_graphs import weighted
 from running import ACCUMULATOR, tosa_run
 
 from tosa_translate import Builder, Runner, TranslationError, run, translate
 from tosa_translate.ethos_u import commands
 from tosa_translate.ethos_u.stream import read_header
+from tosa_translate.formats import npy
 
 pytestmark = needs.vela
 
@@ -199,13 +200,36 @@ def test_without_vela_the_extra_is_named():
     assert (done.returncode, b"the extra [ethos-u]" in done.stderr) == (2, True)
 
 
-@each_npu
-@each_format
-def test_a_mutated_file_runs_or_gets_a_message(suffix, name):
-    content, dice, refused = convolution(name, suffix), random.Random(0), 0
-    for _ in range(150):
-        try:
-            Runner(mutate_bytes(content, content, dice)).run(np.ones((1, 6, 6, 8), np.int8))
-        except TranslationError:
-            refused += 1
-    assert 0 < refused < 150
+def test_memory_past_the_limit():
+    errors = error_after(lambda arrays: arrays.update(scratch_shape=[2**31 - 1]), "ethos-u55")
+    assert "past the simulator's limit of 1 GiB" in errors
+
+
+def test_a_result_for_which_there_is_no_memory():
+    def edit(arrays):
+        for axis in "HEIGHT", "WIDTH":
+            set_command(arrays, f"OFM_{axis}_M1", lambda code: 1999 << 16 | code)
+
+    assert "[2000, 2000, 8], for which there is no memory" in error_after(edit, "ethos-u85")
+
+
+@pytest.mark.parametrize(
+    ("member", "content", "message"),
+    [
+        ("input_shape", npy.header("<i8", (1 << 40,)), "does not fit its 0 bytes"),
+        ("variable_quantization", npy.header("|O", (1,)) + b"Nr\xff\xff\xff\x7f.", "LONG_BINPUT"),
+    ],
+)
+def test_a_raw_file_that_claims_too_much(member, content, message):
+    members = members_of(convolution("ethos-u55", ".npz"))
+    for field in "shape", "elem_size", "region", "offset":
+        members[f"variable_{field}.npy"] = members[f"input_{field}.npy"]
+    with pytest.raises(TranslationError, match=message):
+        Runner(zipped(members | {f"{member}.npy": content}))
+
+
+@pytest.mark.parametrize(("kind", "count"), [("vela", 230), ("ini", 8)])
+def test_mutants_are_accepted_or_refused(kind, count):
+    accepted, faults = fuzzing.fuzz(kind, count)
+    assert faults == []
+    assert 0 < accepted < count
