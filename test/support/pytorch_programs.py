@@ -11,6 +11,7 @@ import warnings
 import zipfile
 from pathlib import Path
 
+import fuzzing
 import numpy as np
 import torch
 import torch.ao.quantization.fx._decomposed
@@ -175,6 +176,7 @@ def main(public):
     attempt("checkpoint", "checkpoint.pt")
     attempt("cut short", Path("dynamic.pt2").read_bytes()[:3000])
     alter_archives()
+    messages["faults"] = [fault.description for fault in fuzzing.fuzz("pt2", 8)[1]]
     for case in json.loads((public / "cases.json").read_text()) if public.exists() else ():
         shapes = {0: np.load(public / case["io"])["in0"].shape} if case["flags"] else None
         translate(public / case["file"], f"{case['file']}.tosa", input_shapes=shapes)

@@ -91,6 +91,7 @@ def test_programs(folder):
     for name in "size", "operator", "keyword":
         assert "could run code from it" in said(folder, name)
     assert said(folder, "guard") == said(folder, "nesting") == ""
+    assert said(folder, "faults") == []
     assert not (folder / "ran").exists()
 
     for case in needs.shared_cases("pytorch"):
