@@ -263,6 +263,11 @@ ERRORS = {
         "it takes over 33,554,432 positions",
     ),
     "huge and empty": (one_node("Neg(x)", "float[0,99999,99999]"), {}, "beside the 0 multiply"),
+    "long and empty": (
+        content("(float[0] x, float[2000000000,1] n) => (float[] y) { y = Pow(x, n) }"),
+        {},
+        "beside the 0 multiply",
+    ),
     "no complex pairs": (one_node("DFT(x)", "float[1,4,9999999]"), {}, "the size 1 or 2"),
     "a complex constant": (
         content("() => (float[] y) { y = Cast <to = 1> (c) }", c=np.ones(2, np.complex64)),

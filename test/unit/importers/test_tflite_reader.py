@@ -216,6 +216,12 @@ class TestErrors:
     def test_absurd_sizes(self, name, inputs, message):
         assert message in error(single(name, inputs))
 
+    def test_a_layer_without_its_state(self):
+        graph = Subgraph([x := Tensor("float32", (1, 2))])
+        inputs = [x, constant(floats(2, 2)), constant(floats(2, 2))]
+        graph.outputs = [graph.add("SVDF", inputs, Tensor("float32", (1, 2)), "SVDF", rank=1)]
+        assert "it lacks an input that every such layer has" in error(model(graph))
+
     def test_every_truncation(self):
         content = graphs.classifier()
         for length in range(8, len(content) - 16, 37):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from ...analysis.value_ranges import Range
@@ -34,8 +32,6 @@ class GraphEnds:
         """One with no elements is no input of the graph."""
         need(max(shape, default=0) <= MAX_SIZE, f"a size is above {MAX_SIZE}")
         if 0 in shape:
-            others = math.prod(filter(None, shape))
-            need(others <= MAX_SIZE, f"its sizes beside the 0 multiply to over {MAX_SIZE}")
             return Value.full(shape, 0, dtype)
         bounds = bounds or integer_range(dtype)
         port = Tensor(TensorType(port_type(dtype, bounds), shape), name=name)

@@ -382,7 +382,10 @@ def derive(
     """By `fold` of the operands' arrays if all are known, and else by `emit`."""
     arrays = [operand.array for operand in operands if operand.array is not None]
     size = math.prod(shape)
-    if not size:  # then no element is read
+    if not size:  # then no element is read, but numpy may still go along the other axes
+        most = MAX_SIZE if is_view else MAX_FOLDED_ELEMENTS
+        if math.prod(filter(None, shape)) > most:
+            raise Refusal(f"in {spell(shape)}, the sizes beside the 0 multiply to over {most:,}")
         stand_ins = [np.broadcast_to(np.zeros((), x.dtype), x.shape) for x in operands]
         return Value.of(fold(*stand_ins))
     if len(arrays) < len(operands):

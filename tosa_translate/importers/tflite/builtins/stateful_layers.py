@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ....formats.tflite import tflite_schema as schema
 from ....ops.context import need
+from ....support.diagnostics import Refusal
 from ...tracing import layout
 from ...tracing.control import Values
 from ...tracing.elementwise import clip
@@ -20,6 +21,8 @@ from .dynamic_range import as_multiplied
 _NORM_EPSILON = 1e-8
 _GATES = 0, 3, 1, 2
 """Where the file has the input, output, forget and cell gates, which is a cell's order."""
+
+_Input = TypeVar("_Input", Value, Encoded)
 
 
 class LstmInputs(NamedTuple):
@@ -48,9 +51,9 @@ class LstmInputs(NamedTuple):
         )
 
 
-def required(x: Encoded | None) -> Encoded:
-    need(x, "it lacks an input that every LSTM has")
-    assert x
+def required(x: _Input | None) -> _Input:
+    if x is None:
+        raise Refusal("it lacks an input that every such layer has")
     return x
 
 
@@ -169,7 +172,7 @@ def SVDF(
     result: Encoding,
     exact: bool,
 ) -> Values:
-    assert state is not None
+    state = required(state)
     features = matmul(_rounding(feature_weights, asymmetric, exact)(x), feature_weights.real().mT)
     history = shifted_in(state, features)
     total = summed_by_unit(history * time_weights.real(), features.shape[1] // rank)

@@ -96,7 +96,7 @@ def SVDF(
     result: Encoding,
 ) -> Values:
     """The kernel has no activation but its saturation. The state's zero point is added after it."""
-    assert state is not None
+    state = required(state)
     ratios = ratios_of(x, feature_weights, state.encoding)
     uncentered = state.encoding._replace(zero_points=np.zeros(1))
     features = dense(x, feature_weights, None, ratios, uncentered, {}).reshape(x.value.shape[0], -1)
