@@ -268,6 +268,14 @@ ERRORS = {
         {},
         "beside the 0 multiply",
     ),
+    "a huge pad": (
+        content(
+            "(float[3] x) => (float[] y) <int64[2] n = {4000000, 0}>"
+            '{ y = Pad <mode = "wrap"> (x, n) }'
+        ),
+        {},
+        "expands to over",
+    ),
     "no complex pairs": (one_node("DFT(x)", "float[1,4,9999999]"), {}, "the size 1 or 2"),
     "a complex constant": (
         content("() => (float[] y) { y = Cast <to = 1> (c) }", c=np.ones(2, np.complex64)),

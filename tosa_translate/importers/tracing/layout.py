@@ -56,7 +56,7 @@ def split(x: Value, axis: int, sizes: Sequence[int]) -> list[Value]:
 
 
 def split_evenly(x: Value, axis: int, count: int) -> list[Value]:
-    tracer().count_work(count)
+    tracer().expect_work(count)
     return split(x, axis, [x.shape[axis] // count] * count)
 
 
@@ -114,8 +114,9 @@ def sliced(x: Value, axis: int, positions: Array, most_slices: float) -> Value |
         if step:
             return strided(x, axis, range(first, first + step * len(positions), step))
         return repeat(x.slice(axis, first, 1), axis, len(positions))
-    if np.count_nonzero(steps != 1) >= most_slices:
+    if (breaks := int(np.count_nonzero(steps != 1))) >= most_slices:
         return None
+    tracer().expect_work(breaks)
     return concat([x.slice(axis, *run) for run in rearranging.runs_of(positions)], axis)
 
 

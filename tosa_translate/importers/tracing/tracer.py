@@ -55,7 +55,12 @@ class Tracer(OpBuilder):
 
     def count_work(self, count: int = 1) -> None:
         self._outermost._work += count
-        _need_within_limit(self.work)
+        self.expect_work(0)
+
+    def expect_work(self, count: int) -> None:
+        """Refuses beforehand what would pass the limit."""
+        if self.work + count > MAX_IMPORTED_OPERATORS:
+            raise Refusal(f"the model expands to over {MAX_IMPORTED_OPERATORS:,} operators")
 
     def steps(self, count: int) -> Iterator[int]:
         """0, 1, 2, ... for steps that are alike. The second shows whether all are too much work."""
@@ -63,7 +68,7 @@ class Tracer(OpBuilder):
             before = self.work
             yield step
             if step == 1:  # the first also makes the constants that they share
-                _need_within_limit(before + (count - 1) * max(self.work - before, 1))
+                self.expect_work((count - 2) * max(self.work - before, 1))
 
     def count_file(self, nbytes: int) -> None:
         """A file of the model. Its weights may be unpacked, converted and rearranged."""
@@ -108,11 +113,6 @@ class Tracer(OpBuilder):
         """To a shape of the same rank."""
         multiples = [new // old for new, old in zip(shape, x.sizes, strict=True)]
         return x if x.shape == shape else self.create("tile", x, multiples)
-
-
-def _need_within_limit(work: int) -> None:
-    if work > MAX_IMPORTED_OPERATORS:
-        raise Refusal(f"the model expands to over {MAX_IMPORTED_OPERATORS:,} operators")
 
 
 def _chunks(array: Array, held: DType) -> Iterator[Buffer]:

@@ -11,6 +11,7 @@ from ...nodes import Ints
 from ...tracing.indexing import take
 from ...tracing.layout import concat, counted, stack
 from ...tracing.reduction import reduce
+from ...tracing.tracer import tracer
 from ...tracing.value import Value
 from ...tracing.window import Slide, window_elements
 
@@ -37,8 +38,8 @@ def TfIdfVectorizer(
             continue
         widest = 1 if length == 1 else min(max_skip_count + 1, (rows.shape[1] - 1) // (length - 1))
         counts = Value.full((rows.shape[0], grams.shape[0]), 0, np.float32)
-        for step in range(1, widest + 1):
-            counts = counts + _occurrences(rows, grams, Slide(length, dilation=step))
+        for skipped in tracer().steps(widest):
+            counts = counts + _occurrences(rows, grams, Slide(length, dilation=skipped + 1))
         counts = counts.minimum(1) if mode == "IDF" else counts
         parts.append(counts * np.array(weights[own]) if weights and mode != "TF" else counts)
         columns += ngram_indexes[own]
