@@ -276,6 +276,20 @@ ERRORS = {
         {},
         "expands to over",
     ),
+    "a huge constant, piece by piece": (
+        content(
+            "() => (float[] y) <int64[4] n = {30000, 30000, 0, 0}>"
+            '{ y = Pad <mode = "wrap"> (w, n) }',
+            w=floats(30, 30),
+        ),
+        {},
+        "the constants that follow from the model's sizes take over 2 GiB",
+    ),
+    "an undefined output in an old opset": (
+        content("(float[2] x) => (float[2] y) { z = Neg(x) }", opset=6),
+        {},
+        "nothing defines 'y'",
+    ),
     "no complex pairs": (one_node("DFT(x)", "float[1,4,9999999]"), {}, "the size 1 or 2"),
     "a complex constant": (
         content("() => (float[] y) { y = Cast <to = 1> (c) }", c=np.ones(2, np.complex64)),

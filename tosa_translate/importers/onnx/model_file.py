@@ -145,13 +145,24 @@ def _inlined(model: Any) -> Any:
         raise Refusal(f"its functions cannot be inlined: {brief(error, 300)}") from None
 
 
+def _need_definitions(graph: Any) -> None:
+    """The converter of onnx 1.19 crashes on a name that nothing defines."""
+    defined = {value.name for value in (*graph.input, *graph.initializer)}
+    defined.update(*(node.output for node in graph.node))
+    read = [name for node in graph.node for name in names_read(node)]
+    for name in [*read, *(value.name for value in graph.output)]:
+        if name not in defined:
+            raise Refusal(f"nothing defines '{brief(name)}'", damaged().help)
+
+
 def _upgraded(model: Any) -> Any:
     if opsets_of(model).get("", OLDEST_OPSET) >= OLDEST_OPSET:
         return model
     from onnx.version_converter import ConvertError, convert_version
 
+    _need_definitions(model.graph)
     try:
         return convert_version(model, OLDEST_OPSET)
-    except (RuntimeError, ConvertError, onnx.shape_inference.InferenceError) as error:
+    except (RuntimeError, IndexError, ConvertError, onnx.shape_inference.InferenceError) as error:
         message = f"the onnx package cannot convert it to opset {OLDEST_OPSET}: {brief(error, 300)}"
         raise Refusal(message, "export it again with a newer opset") from None

@@ -75,8 +75,11 @@ class Tracer(OpBuilder):
         self._outermost._room += MAX_FOLDED_GROWTH * nbytes
 
     def count_folded(self, nbytes: int) -> None:
+        self.expect_folded(nbytes)
         self._outermost._room -= nbytes
-        if self._outermost._room < 0:
+
+    def expect_folded(self, nbytes: int) -> None:
+        if nbytes > self._outermost._room:
             limit = f"{MAX_FOLDED_BYTES >> 30} GiB and {MAX_FOLDED_GROWTH} times its files"
             message = f"the constants that follow from the model's sizes take over {limit}"
             raise Refusal(message, "check those sizes, and make them smaller")

@@ -393,6 +393,8 @@ def derive(
     largest, stored = max(size, *(x.size for x in arrays)), sum(compact(x).size for x in arrays)
     if not is_view and largest > max(MAX_FOLDED_ELEMENTS, stored):
         return emit()
+    if not is_view and size > MAX_FOLDED_ELEMENTS:  # a concatenation may repeat one array
+        tracer().expect_folded(size * min(x.itemsize for x in arrays))
     result = Value.of(fold(*arrays))
     cost, depth = sum(x._cost for x in operands), 1 + max(x._depth for x in operands)
     is_costly = result._cost > max(_ALWAYS_STORED, 1.5 * cost)
