@@ -291,6 +291,11 @@ ERRORS = {
         "nothing defines 'y'",
     ),
     "no complex pairs": (one_node("DFT(x)", "float[1,4,9999999]"), {}, "the size 1 or 2"),
+    "a complex constant that onnx would evaluate": (
+        content("() => (float[] y) { y = Unique(c) }", c=np.ones(2, np.complex64)),
+        {},
+        "TOSA has no complex numbers",
+    ),
     "a complex constant": (
         content("() => (float[] y) { y = Cast <to = 1> (c) }", c=np.ones(2, np.complex64)),
         {},

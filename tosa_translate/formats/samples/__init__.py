@@ -1,11 +1,11 @@
 """Samples: the arrays for a graph's inputs, from files as users keep them, one at a time.
 
-sources      lists what a user gave, as entries under keys; `images` and `tables` decode some
-keys         finds the entries that belong to each input
-columns      counts the samples in them, and brings each to the input's shape and type
-reader       puts these together
-shown_sizes  finds an input's dynamic sizes in them
-random       makes up samples for a model that comes with none
+sources        lists what a user gave, as entries under keys; `images` and `tables` decode some
+keys           finds the entries that belong to each input
+columns        counts the samples in them, and brings each to the input's shape and type
+sample_reader  puts these together
+shown_sizes    finds an input's dynamic sizes in them
+random         makes up samples for a model that comes with none
 """
 
 from .columns import IN_MEMORY, misfit

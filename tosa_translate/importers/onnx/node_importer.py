@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 import onnx
 
 from ...ir.dtypes import I32
@@ -210,6 +211,7 @@ class NodeImporter:
         from onnx.reference import ReferenceEvaluator
 
         arrays = {name: x.array for name, x in zip(node.input, inputs, strict=True) if name}
+        need(not any(map(np.iscomplexobj, arrays.values())), "TOSA has no complex numbers")
         try:
             results = ReferenceEvaluator(node, opsets=self._opsets).run(None, arrays)
         except (RuntimeError, AssertionError, ImportError):
