@@ -242,9 +242,23 @@ class Block:
 
     def tensors(self) -> list[Tensor]:
         """Every tensor that it or a block inside it defines: the inputs, and then the results."""
-        blocks = self.blocks()
-        results = [tensor for block in blocks for op in block.operators for tensor in op.outputs]
+        blocks, results = [self], list[Tensor]()
+        for block in blocks:  # as `blocks` does, but in the same pass
+            for op in block.operators:
+                results += op.outputs
+                if op.regions:
+                    blocks += op.regions
         return [tensor for block in blocks for tensor in block.inputs] + results
+
+    def kinds(self) -> set[OpKind]:
+        """Those of the operators in it and in the blocks inside it."""
+        blocks, kinds = [self], set[OpKind]()
+        for block in blocks:
+            for op in block.operators:
+                kinds.add(op.kind)
+                if op.regions:
+                    blocks += op.regions
+        return kinds
 
 
 class Quantization(NamedTuple):

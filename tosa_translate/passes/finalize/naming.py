@@ -33,6 +33,7 @@ def name_everything(graph: Graph) -> None:
                 tensor.name = next(series)
     regions = Names()
     graph.main.name = regions.claim("main")
-    for number, op in enumerate(op for block in blocks for op in block.operators if op.regions):
+    searched = blocks if len(blocks) > 1 else []
+    for number, op in enumerate(op for block in searched for op in block.operators if op.regions):
         for role, region in zip(op.kind.regions, op.regions, strict=False):
             region.name = regions.claim(region.name or f"{role.removesuffix('_graph')}_{number}")

@@ -74,11 +74,13 @@ def resolve_sizes(
 
 def clean_up(graph: Graph, report: Report, *, expand_pow: bool, is_changed: bool) -> None:
     """Unused constants go only from a graph that `is_changed` anyway."""
-    if "pow" in {op.kind for block in graph.main.blocks() for op in block.operators}:
+    kinds = graph.main.kinds()
+    if "pow" in kinds:
         from .power import expand_powers, warn_of_powers
 
         (expand_powers if expand_pow else warn_of_powers)(graph, report)
-    remove_reinterpretations(graph, report)
+    if not kinds.isdisjoint(("pow", REINTERPRET)):
+        remove_reinterpretations(graph, report)
     if is_changed:
         remove_unused(graph)
 

@@ -20,9 +20,9 @@ def _same_bits(source: Tensor, result: Tensor) -> bool:
 
 def remove_reinterpretations(graph: Graph, report: Report) -> None:
     """A cast may pass through a type that TOSA lacks, if another cast brings it back."""
-    blocks = graph.main.blocks()
-    if REINTERPRET not in {op.kind for block in blocks for op in block.operators}:
+    if REINTERPRET not in graph.main.kinds():
         return
+    blocks = graph.main.blocks()
     first: dict[Tensor, Tensor] = {}  # the start of the chain of casts that leads to a tensor
     replaced: dict[Tensor, Tensor] = {}
     for op in graph.walk():
