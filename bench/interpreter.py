@@ -27,6 +27,10 @@ ROWS = (  # a name, the model, and the number of samples
     ("10,000 tiny operators, no two alike", "unique10000", 1),
     ("a loop of 100,000 iterations on scalars", "loop", 1),
 )
+FLOORS = (
+    floor("numpy", "numpy"),
+    ("floor: the sixteen convolutions' matrix products, 20 samples", f"{INPUTS} products", None),
+)
 
 
 def shell(command, folder):
@@ -47,9 +51,10 @@ def make_model(model, folder):
 
 def print_processes(rows, folder, args):
     print("| job | ours | memory | Arm's | memory | speed-up |\n|---" + "|--:" * 5 + "|")
-    name, *commands = floor("numpy", "numpy")
-    (least, _), failed = measure(commands, folder, args.runs, args.time_limit), False
-    print(f"| {name} | {' | '.join(cells(least))} | | | |")
+    for name, command, _ in FLOORS:
+        (least,) = measure([command], folder, args.runs, args.time_limit)
+        print(f"| {name} | {' | '.join(cells(least))} | | | |")
+    failed = False
     for name, model, count in rows:
         make_model(model, folder)
         shell(f"{INPUTS} samples {model}.tosa {count}", folder)

@@ -2,6 +2,7 @@
 
 usage: interpreter_inputs.py convolutions|int8|loop|time FILE.tosa
        interpreter_inputs.py samples FILE.tosa COUNT
+       interpreter_inputs.py products
 """
 
 import json
@@ -23,6 +24,14 @@ def convolutions(path):
         bias = random.normal(0, 0.1, 64).astype(np.float32)
         x = b.clamp(b.conv2d(x, weight, bias, pad=(1, 1, 1, 1)), 0.0, 6.0)
     save(b.build(x), path)
+
+
+def products():
+    """The matrix products of 20 samples through those convolutions, and nothing else."""
+    windows, weights = np.ones((56 * 56, 9 * 64), np.float32), np.ones((9 * 64, 64), np.float32)
+    sums = windows @ weights
+    for _ in range(20 * 16 - 1):
+        np.matmul(windows, weights, out=sums)
 
 
 def int8(path):
@@ -94,5 +103,5 @@ def samples(path, count):
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (convolutions, int8, loop, time, samples)}
+    jobs = {job.__name__: job for job in (convolutions, products, int8, loop, time, samples)}
     jobs[sys.argv[1]](*sys.argv[2:])

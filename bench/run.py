@@ -76,8 +76,8 @@ def rows(models, onnx_jobs, tflite_files):
     )
     yield (
         "870 tests of conv2d (Arm's: 864)",
-        f"{DEV}/tosa-testgen -o out --op conv2d --shape 1x16x16x8 --type i8 --kind positive"
-        " --count 58 --jobs 1",
+        f"{DEV}/python -m tosa_translate.testgen -o out --op conv2d --shape 1x16x16x8 --type i8"
+        " --kind positive --count 58 --jobs 1",
         f"{ARM}/tosa_verif_build_tests -o out --filter '^conv2d$' --tosa-version 1.0.2"
         " --target-shape 1,16,16,8 --target-dtype int8 --no-special-tests",
     )

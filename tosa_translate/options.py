@@ -133,6 +133,16 @@ class Options(NamedTuple):
         return Target._make(offered if named is None else named for named, offered in pairs)
 
 
+class Purpose(NamedTuple):
+    """What the graph is wanted for."""
+
+    for_consumer: bool = True  # else a person or an MLIR tool gets it
+    any_width: bool = False  # it is run or goes on to MLIR's passes, so f64 and i64 may stay
+    lenient: bool = False  # it is only looked at, so its errors become warnings
+    for_board: bool = False  # it is compiled and checked, and the user is told its quality
+    by_layer: bool = False  # and that of each layer
+
+
 class BoardOptions(NamedTuple):
     """For compiling with Vela. Each of them makes it run, whatever the output's format is."""
 

@@ -11,14 +11,14 @@ from .importers.packages import need_packages
 from .ir.graph import Graph
 from .ir.import_result import ImportResult
 from .ir.profiles import Needs
-from .options import BoardOptions, Options
+from .options import BoardOptions, Options, Purpose
 from .stages import run_stages
 from .support.diagnostics import Place, Refusal, Report, failure
 from .support.output import is_stream, replacing, replacing_all
 from .support.progress import Progress
 from .support.protection import note_input
 from .support.source import ProgramSource, Source
-from .translation import Purpose, Translation, sample_sizes
+from .translation import Translation, sample_sizes
 
 if TYPE_CHECKING:
     from .board.deployment import Deployment

@@ -4,8 +4,6 @@
 One that a plain translation does not run is imported only when an option asks for it.
 """
 
-from __future__ import annotations
-
 import os
 from collections import Counter
 from collections.abc import Callable

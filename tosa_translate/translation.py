@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from .ir.dtypes import I64, DType
 from .ir.graph import Tensor, TensorType
 from .ir.import_result import ImportResult
 from .ir.profiles import Needs
-from .options import Options
+from .options import Options, Purpose
 from .passes.finalize import PlainNames
 from .support.diagnostics import Report, TranslationError
 from .support.progress import Progress
@@ -22,16 +22,6 @@ if TYPE_CHECKING:
     from .passes.composites.conversions import Spellings
     from .passes.quantize import Quality
     from .passes.remedies import Outline, Remedies
-
-
-class Purpose(NamedTuple):
-    """What the graph is wanted for."""
-
-    for_consumer: bool = True  # else a person or an MLIR tool gets it
-    any_width: bool = False  # it is run or goes on to MLIR's passes, so f64 and i64 may stay
-    lenient: bool = False  # it is only looked at, so its errors become warnings
-    for_board: bool = False  # it is compiled and checked, and the user is told its quality
-    by_layer: bool = False  # and that of each layer
 
 
 class Translation:

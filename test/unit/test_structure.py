@@ -168,6 +168,19 @@ def test_start_up_stays_light(arguments, unwanted, tmp_path):
     assert not imported & unwanted - unavoidable
 
 
+def test_a_batch_norm_s_constants_are_checked_without_numpy(tmp_path):
+    (tmp_path / "m.mlir").write_text("""!f = tensor<2xf32>
+    func.func @main() -> !f {
+      %variance = arith.constant dense<[2.0, 3.0]> : !f
+      %half = arith.constant dense<0.5> : !f
+      %sum = tosa.add %variance, %half : (!f, !f) -> !f
+      %root = tosa.pow %sum, %half : (!f, !f) -> !f
+      return %root : !f
+    }""")
+    command = sys.executable, "-X", "importtime", "-m", "tosa_translate", "m.mlir", "-o", "m.tosa"
+    assert "numpy.linalg" not in imports_of(*command, cwd=tmp_path)
+
+
 @pytest.mark.parametrize("command", ["tosa_translate", "tosa_translate.run"])
 def test_an_onnx_model_imports_only_what_it_uses(command, tmp_path):
     flags = ["--random"] if command.endswith("run") else ["-o", "m.tosa"]

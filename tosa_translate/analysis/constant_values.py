@@ -114,6 +114,15 @@ class ConstantValues:
 
             yield from (_unique(unpack(dtype, piece)) for piece in data.pieces())
 
+    def is_sum_without_negatives(self, tensor: Tensor) -> bool:
+        """Whether it adds float constants that have no negative value. This needs no numpy."""
+        op = self._producers.get(self.source(tensor))
+        if not (op and op.kind == "add" and tensor.dtype.floating):
+            return False
+        terms = list(map(self.source, op.inputs))
+        values = (value for term in terms for piece in self.distinct(term) for value in piece)
+        return all(term.is_constant for term in terms) and all(value >= 0 for value in values)
+
     def _operators_behind(self, tensor: Tensor) -> list[Operator] | None:
         """Those that are still to be computed, in order. None if it depends on anything else."""
         needs: dict[Operator, list[Operator]] = {}

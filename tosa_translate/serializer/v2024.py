@@ -23,13 +23,13 @@ from ..formats.tosa.schema import TAG, VERSION_NUMBERS, Table
 from ..ir import packing
 from ..ir.dtypes import DRAFT
 from ..ir.graph import Graph
-from ..options import Options
+from ..options import Options, Purpose
 from ..passes.normalize.upgrade import upgrade
 from ..stages import run_stages
 from ..support.data import Data
 from ..support.diagnostics import Origins, Report
 from ..support.progress import Progress
-from ..translation import Purpose, Translation
+from ..translation import Translation
 from . import _attributes, _blocks, _regions, _serializer, _tensors
 from ._enums import ConstMode, TensorDir, named
 from ._layout import region_tables

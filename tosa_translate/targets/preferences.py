@@ -1,7 +1,5 @@
 """`Preferences`: what the optimizer and the quantizer must know of a consumer."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 

@@ -45,6 +45,20 @@ func.func @arithmetic(%x: !i, %c: !b, %f: tensor<2xf32>) {
 
 // -----
 
+!f = tensor<2xf32>
+func.func @sums(%y: !f) {
+  %small = arith.constant dense<[0.5, 0.0]> : !f
+  %mixed = arith.constant dense<[-2.0, 3.0]> : !f
+  %positive = tosa.add %small, %small : (!f, !f) -> !f
+  %0 = tosa.pow %positive, %y : (!f, !f) -> !f
+  %negative = tosa.add %small, %mixed : (!f, !f) -> !f
+  // expected-error @+1 {{the base must be 0 or more, and is -1.5}}
+  %1 = tosa.pow %negative, %y : (!f, !f) -> !f
+  return
+}
+
+// -----
+
 !i = tensor<2xi32>
 func.func @in_a_branch(%c: tensor<i1>, %x: !i) -> !i {
   %zero = arith.constant dense<0> : !i

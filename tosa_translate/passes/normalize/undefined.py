@@ -63,6 +63,8 @@ def undefined_results(graph: Graph) -> Iterator[tuple[Operator, Refusal]]:
     constants = constants_of(graph)
     known: dict[Hashable, str | None] = {}
     for op in restricted:
+        if op.kind == "pow" and constants.is_sum_without_negatives(op.inputs[0]):
+            continue  # as a batch norm's variance and epsilon. Computing it would import numpy
         problems = []
         for allowed in _RANGES[op.kind](op):
             operand = op.inputs[allowed.operand]

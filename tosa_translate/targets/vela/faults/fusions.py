@@ -70,7 +70,7 @@ def has_long_multiplier(op: Operator, operand: Tensor, uses: Uses) -> bool:
 def rounds_a_resize_twice(op: Operator, operand: Tensor, uses: Uses) -> bool:
     """A resize takes in only a shift."""
     source, scale = _fusable_writer(op, operand, uses), scale_of(op)
-    if not (source and source.kind == "resize" and scale and scale.numerator == 1):
+    if not (source and source.kind == "resize" and scale and scale.as_integer_ratio()[0] == 1):
         return False
     shift = max(numbers(op.inputs[2]) or [0])
     return op.attributes["rounding_mode"] == "DOUBLE_ROUND" and shift > 31
@@ -146,7 +146,7 @@ def has_unequal_factors(op: Operator, operand: Tensor, uses: Uses) -> bool:
     if operand is not op.inputs[0] or not last or last.outputs[0].dtype is I32:
         return False
     scales = [scale_of(each) for each in rescales if each and each.inputs[0].dtype is not I32]
-    small = {scale for scale in scales if scale is not None and scale.denominator == 1}
+    small = {scale for scale in scales if scale is not None and scale.is_integer()}
     return len(small) == 2 and max(small) < 1 << 15
 
 

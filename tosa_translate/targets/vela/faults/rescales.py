@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from fractions import Fraction
+import math
 
 from ....ir.dtypes import I32
 from ....ir.graph import Operator, numbers
@@ -19,11 +19,16 @@ def is_unsigned(rescale: Operator) -> bool:
     return bool(rescale.attributes["input_unsigned"] or rescale.attributes["output_unsigned"])
 
 
-def scale_of(rescale: Operator) -> Fraction | None:
+def scale_of(rescale: Operator) -> float | None:
     multiplier, shift = numbers(rescale.inputs[1]), numbers(rescale.inputs[2])
     if not (multiplier and shift) or is_per_channel(rescale):
         return None
-    return Fraction(multiplier[0], 1 << max(shift[0], 0))
+    return scale_given(multiplier[0], shift[0])
+
+
+def scale_given(multiplier: int, shift: int) -> float:
+    """It is exact, since a multiplier has 32 bits at most."""
+    return math.ldexp(multiplier, -max(shift, 0))
 
 
 def is_accumulated(rescale: Operator, uses: Uses) -> bool:

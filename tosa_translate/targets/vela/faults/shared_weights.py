@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from fractions import Fraction
 
 from ....ir.graph import Operator, numbers
 from ....ir.uses import Uses
 from ....support.grouping import groups_of_equal
 from .neighbours import root, sole_reader
+from .rescales import scale_given
 
 
 def with_borrowed_bias(uses: Uses) -> list[Operator]:
@@ -21,7 +21,7 @@ def with_borrowed_bias(uses: Uses) -> list[Operator]:
         rescale = sole_reader(op.outputs[0], uses, "rescale")
         multiplier, shift = (operand(rescale, i) for i in (1, 2)) if rescale else ((), ())
         is_scaled = multiplier and shift and op.kind in ("conv2d", "depthwise_conv2d")
-        scale = Fraction(multiplier[0], 1 << max(shift[0], 0)) if is_scaled else 1
+        scale = scale_given(multiplier[0], shift[0]) if is_scaled else 1
         return op.inputs[1].type.size, scale
 
     def content(op: Operator) -> Hashable:
