@@ -43,6 +43,7 @@ def test_names_parameters_and_flags(path):
 
 
 @needs.arm
+@needs.vela
 @pytest.mark.parametrize(
     "path", sorted(FROZEN.glob("*/manual/*.md")), ids=lambda p: f"{p.parts[-3]}/{p.name}"
 )
