@@ -9,6 +9,7 @@ time in convolutions and matrix products alone, which is nearly all numpy's.
 import subprocess
 import sys
 import time
+import timeit
 from pathlib import Path
 
 from measure import ENVIRONMENT
@@ -18,12 +19,7 @@ ROUNDS, RUNS = 3, 3
 
 
 def fastest(function):
-    seconds = []
-    for _ in range(RUNS):
-        start = time.perf_counter()
-        function()
-        seconds.append(time.perf_counter() - start)
-    return min(seconds)
+    return min(timeit.repeat(function, number=1, repeat=RUNS))
 
 
 def ours(model, arrays, samples):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections import Counter
 from collections.abc import Callable, Sequence
 
@@ -92,8 +91,8 @@ class _Blocks:
     def count_run(self, block: Block) -> None:
         self._runs[block] += 1
         if self._runs[block] == _OFTEN and not self.planner.observed:
-            locate = functools.partial(located, self.planner.graph)
-            self.functions[block] = straight_line(block, self.planner.plan(block), locate)
+            plan = self.planner.plan(block)
+            self.functions[block] = straight_line(self.planner.graph, block, plan)
 
 
 class _Run:

@@ -35,9 +35,13 @@ class Call(NamedTuple):
         """Of the first result."""
         return self.result_shapes[0]
 
+    def value(self, name: str) -> Array | None:
+        """An operand, if it stays the same."""
+        return self.values[_positions(self.op.kind, len(self.shapes))[name]]
+
     def array(self, name: str) -> Array:
         """An operand that the row marks with `!`."""
-        value = self.values[_positions(self.op.kind, len(self.shapes))[name]]
+        value = self.value(name)
         assert value is not None
         return value
 

@@ -9,9 +9,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ..ir.graph import Block, Operator, Tensor
+from ..ir.graph import Block, Graph, Tensor
 from ..ir.packing import Array
 from ..support.diagnostics import Refusal
+from .checks import located
 from .schedule import Plan
 
 StraightLine = Callable[..., tuple[Array, ...]]
@@ -20,9 +21,7 @@ StraightLine = Callable[..., tuple[Array, ...]]
 _MOST_STEPS = 10_000
 
 
-def straight_line(
-    block: Block, plan: Plan, locate: Callable[[Operator, Refusal | MemoryError], Exception]
-) -> StraightLine | None:
+def straight_line(graph: Graph, block: Block, plan: Plan) -> StraightLine | None:
     """None for a block that has regions, or uses a tensor from outside. It must have run before."""
     steps = plan.steps
     own = [*block.inputs, *plan.constants, *(t for step in steps for t in step.op.outputs)]
@@ -35,12 +34,12 @@ def straight_line(
     def listed(tensors: list[Tensor]) -> str:
         return "".join(f"{names[tensor]}, " for tensor in tensors)
 
-    def located(fault: Refusal | MemoryError) -> Exception:
+    def at_its_step(fault: Refusal | MemoryError) -> Exception:
         assert fault.__traceback__
-        return locate(steps[fault.__traceback__.tb_lineno - first_line].op, fault)
+        return located(graph, steps[fault.__traceback__.tb_lineno - first_line].op, fault)
 
     scope: dict[str, Any] = {names[tensor]: array for tensor, array in plan.constants.items()}
-    scope |= {"Refusal": Refusal, "located": located}
+    scope |= {"Refusal": Refusal, "at_its_step": at_its_step}
     lines = [f"def run({listed(block.inputs)}):", " try:"]
     first_line = len(lines) + 1
     for number, step in enumerate(steps):
@@ -48,7 +47,7 @@ def straight_line(
         results = names[outputs[0]] if len(outputs) == 1 else f"({listed(outputs)})"
         lines.append(f"  {results} = f{number}({listed(step.inputs)}); del ({listed(step.freed)})")
     lines.append(f"  return ({listed(block.outputs)})")
-    lines.append(" except (Refusal, MemoryError) as fault: raise located(fault) from None")
+    lines.append(" except (Refusal, MemoryError) as fault: raise at_its_step(fault) from None")
     exec("\n".join(lines), scope)
     function: StraightLine = scope.pop("run")  # or the two would keep each other alive
     return function

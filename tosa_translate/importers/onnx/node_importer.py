@@ -7,7 +7,6 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 import onnx
 
 from ...ir.dtypes import I32
@@ -24,6 +23,7 @@ from ..nodes import (
     misfit,
     random_numbers,
 )
+from ..tracing.folds import need_real
 from ..tracing.tracer import tracer
 from ..tracing.value import Value
 from .initializers import Weights
@@ -211,7 +211,8 @@ class NodeImporter:
         from onnx.reference import ReferenceEvaluator
 
         arrays = {name: x.array for name, x in zip(node.input, inputs, strict=True) if name}
-        need(not any(map(np.iscomplexobj, arrays.values())), "TOSA has no complex numbers")
+        for array in arrays.values():
+            need_real(array)
         try:
             results = ReferenceEvaluator(node, opsets=self._opsets).run(None, arrays)
         except (RuntimeError, AssertionError, ImportError):

@@ -14,9 +14,13 @@ from ...ops.context import need
 from .held_types import SourceType, held_type, is_float
 
 
+def need_real(x: Array) -> None:
+    need(not np.iscomplexobj(x), "TOSA has no complex numbers")
+
+
 def converted(x: Array, target: SourceType) -> Array:
     """Not every pair of ml_dtypes' types has a cast, so such a type goes through one of numpy's."""
-    need(x.dtype.kind != "c", "TOSA has no complex numbers")
+    need_real(x)
     if is_ml_dtype(x.dtype):
         x = x.astype(np.float32 if is_float(x.dtype) else np.int8)
     if is_ml_dtype(target) and not is_float(target):

@@ -94,7 +94,7 @@ def _dense(call: Call, weight_index: int) -> Function:
 
 def _finisher(call: Call, products: Products) -> Callable[[Array, Array], Array]:
     """From the sums and the bias to the result. For f32 it has a shorter way."""
-    bias = call.values[4 if call.op.kind == "conv2d_block_scaled" else 2]
+    bias = call.value("bias")
     if call.dtype is not F32 or bias is None:
         return products.finish
     shape = call.shape
